@@ -1,0 +1,3 @@
+from binrrr_cli.cli import main
+
+main(prog_name="binrrr")

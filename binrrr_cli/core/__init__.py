@@ -1,0 +1,1 @@
+"""The numerical methods. Nothing here knows of files, pandas or click."""

@@ -1,0 +1,1 @@
+"""From files, DataFrames and simulations to the arrays that the methods take."""

@@ -1,0 +1,1 @@
+"""Work that repeats fits: studies, their stored rows, and cross-validation."""

@@ -1,0 +1,1 @@
+"""The bundled study configs, installed as `binrrr_cli.configs`."""
