@@ -1,1 +1,3 @@
 """Results as tables, figures and pages."""
+
+FORMATS = ("text", "markdown", "latex", "csv", "html")

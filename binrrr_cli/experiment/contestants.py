@@ -1,0 +1,59 @@
+"""The methods that a study compares: as its config lists them, and ready to fit."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import ConfigDict, model_validator
+
+from binrrr_cli.core import methods
+from binrrr_cli.core.errors import InputError
+from binrrr_cli.core.types import Fit, Problem
+from binrrr_cli.experiment.fields import Checked, Label
+
+
+class MethodEntry(Checked):
+    """`MALA-H`, or `{label: sharp, method: MALA-H, weight: 10}`."""
+
+    model_config = ConfigDict(extra="allow")  # the method itself checks its settings
+
+    method: Label
+    label: Label
+
+    @model_validator(mode="before")
+    @classmethod
+    def _label_by_name(cls, entry: Any) -> Any:
+        if isinstance(entry, str):
+            entry = {"method": entry}
+        if isinstance(entry, dict) and isinstance(name := entry.get("method"), str):
+            spelled = {known.lower(): known for known in methods.names()}.get(name.lower(), name)
+            return {"label": spelled, **entry, "method": spelled}
+        return entry
+
+
+@dataclasses.dataclass(frozen=True)
+class Contestant:
+    label: str
+    name: str  # of the method, or of one of the study's baselines
+    settings: Any = None
+    method: methods.Method | None = None
+
+    def fit(self, problem: Problem, rng: np.random.Generator, **changes: Any) -> Fit:
+        """`changes` are settings that depend on the replicate, such as its true radius."""
+        assert self.method is not None
+        return self.method.fit(problem, dataclasses.replace(self.settings, **changes), rng)
+
+
+def contestant(
+    entry: MethodEntry, shared: Mapping[str, Any], baselines: tuple[str, ...]
+) -> Contestant:
+    """`shared` are the study's settings, of which each method takes those that it has."""
+    own = entry.model_extra or {}
+    if entry.method.lower() in baselines:
+        if own:
+            raise InputError(f"methods: {entry.method} has no settings")
+        return Contestant(entry.label, entry.method.lower())
+    method = methods.find(entry.method)
+    values = {key: value for key, value in shared.items() if key in method.setting_names}
+    return Contestant(entry.label, method.name, method.configure(values | own), method)

@@ -1,0 +1,105 @@
+"""The one place where tasks run: in this process, on local workers or on a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, closing
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+from binrrr_cli.core.errors import FitError, InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def run_tasks(
+    work: Callable[[T], R],
+    tasks: Iterable[T],
+    *,
+    total: int,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    label: str = "",
+) -> Generator[R, None, None]:
+    """`work(task)` for each of `total` tasks, in the order in which they finish.
+
+    Tasks are drawn as workers need them. Each runs on one thread, so that its result does not
+    depend on where it ran. `jobs` of None or -1 means all cores, and 1 means this process.
+    """
+    if not total:
+        return
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", r"\d+ tasks (have been|which were)")  # after Ctrl-C
+        options = _on_cluster(scheduler, stack) if scheduler else _local(jobs, total)
+        parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, **options)
+        bar = stack.enter_context(
+            tqdm(total=total, desc=label, disable=None, leave=False, smoothing=0.02)
+        )
+        calls = (joblib.delayed(_on_one_thread)(work, task) for task in tasks)
+        try:
+            for result in stack.enter_context(closing(parallel(calls))):
+                yield result
+                bar.update()
+        except BrokenExecutor:
+            raise FitError(
+                "a worker was killed, perhaps for lack of memory; try fewer --jobs"
+            ) from None
+
+
+def _local(jobs: int | None, total: int) -> dict[str, Any]:
+    workers = min(joblib.effective_n_jobs(jobs or -1), total)
+    if workers == 1:
+        return {"n_jobs": 1}
+    return {
+        "n_jobs": workers,
+        "pre_dispatch": 4 * workers,
+        "max_nbytes": None,  # numba would compile again for a read-only memory map
+        "initializer": _serve,
+        "initargs": (os.getpid(),),
+    }
+
+
+def _on_cluster(address: str, stack: ExitStack) -> dict[str, Any]:
+    try:
+        from binrrr_cli.experiment.cluster import connected
+    except ModuleNotFoundError:
+        raise InputError(
+            '--scheduler needs Dask: in the checkout, pip install ".[cluster]"'
+        ) from None
+    backend = stack.enter_context(connected(address))
+    return {"backend": backend, "n_jobs": -1, "pre_dispatch": "n_jobs"}
+
+
+def _serve(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (only a BLAS that is already loaded can be limited)
+
+    return ThreadpoolController()
+
+
+def _on_one_thread(work: Callable[[T], R], task: T) -> R:
+    with _thread_pools().limit(limits=1):
+        return work(task)

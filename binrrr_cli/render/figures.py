@@ -1,0 +1,64 @@
+"""The one look of all figures, and how they are saved. Nothing here needs a display."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from cycler import cycler
+from matplotlib.figure import Figure
+
+from binrrr_cli.data.files import replacing
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a name with two dollar signs is still a name
+    "text.usetex": False,
+    "font.size": 9,
+    "figure.constrained_layout.use": True,
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#555555",
+    "axes.titlesize": 10,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "savefig.dpi": 160,
+    "svg.hashsalt": "binrrr",  # the same figure gives the same bytes
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw inside this, or under `@styled()`. The caller's own style is left as it was."""
+    with matplotlib.rc_context(_STYLE):
+        yield
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str  # of its file, without the suffix
+    caption: str
+    figure: Figure
+
+    def encoded(self, kind: str) -> bytes:
+        """The figure as "png" or "svg"."""
+        buffer = io.BytesIO()
+        with styled(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            self.figure.savefig(buffer, format=kind, metadata={"Date": None})
+        return buffer.getvalue()
+
+    def save(self, folder: Path) -> Path:
+        folder.mkdir(parents=True, exist_ok=True)
+        path = folder / f"{self.name}.png"
+        with replacing(path) as file:
+            file.write(self.encoded("png"))
+        return path

@@ -1,0 +1,90 @@
+"""A document of headings, paragraphs, tables and figures, in each output format."""
+
+from __future__ import annotations
+
+import base64
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import TYPE_CHECKING, TypeAlias
+
+from binrrr_cli import __version__
+from binrrr_cli.render.tables import Table, escaped, render_table
+
+if TYPE_CHECKING:
+    from binrrr_cli.render.figures import Picture
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A paragraph that the reader must not miss."""
+
+    text: str
+
+
+Block: TypeAlias = "Heading | Notice | str | Table | Picture"  # a str is a paragraph
+
+_HEADINGS = {
+    "text": "== %s ==",
+    "markdown": "## %s",
+    "latex": r"\subsection*{%s}",
+    "html": "<h2>%s</h2>",
+}
+_NOTICES = {
+    "text": "%s",
+    "markdown": "> %s",
+    "latex": r"\textbf{%s}",
+    "html": '<p class="notice">%s</p>',
+}
+_PAGE = """\
+<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+{style}</style>
+</head>
+<body>
+<h1>{title}</h1>
+{body}<footer>Made by binrrr {version}</footer>
+</body>
+</html>
+"""
+
+
+def render_page(title: str, blocks: Sequence[Block], format: str = "html") -> str:
+    """HTML is one self-contained page. Only it has the title and the figures; CSV has only tables."""
+    body = "\n".join(filter(None, (_block(block, format) for block in blocks)))
+    if format != "html":
+        return body
+    style = files("binrrr_cli.render").joinpath("page.css").read_text("utf-8")
+    return _PAGE.format(title=html.escape(title), style=style, body=body, version=__version__)
+
+
+def _block(block: Block, format: str) -> str:
+    if isinstance(block, Table):
+        return render_table(block, format)
+    if format == "csv":
+        return ""
+    if isinstance(block, str):
+        return ("<p>%s</p>\n" if format == "html" else "%s\n") % escaped(block, format)
+    if isinstance(block, Heading | Notice):
+        frames = _HEADINGS if isinstance(block, Heading) else _NOTICES
+        return frames[format] % escaped(block.text, format) + "\n"
+    return _image(block) if format == "html" else ""
+
+
+def _image(picture: Picture) -> str:
+    source = "data:image/svg+xml;base64," + base64.b64encode(picture.encoded("svg")).decode()
+    caption = escaped(picture.caption, "html")
+    return (
+        f'<figure><img src="{source}" alt="{caption}"><figcaption>{caption}</figcaption></figure>\n'
+    )

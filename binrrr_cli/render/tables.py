@@ -1,0 +1,193 @@
+"""One table, in each output format. Whatever a cell holds stays text in all of them."""
+
+import csv
+import html
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from tabulate import tabulate
+
+from binrrr_cli.data.formulas import as_text
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A cell that stands out: bold or `*` if strong, italic or `~` if weak."""
+
+    text: str
+    mark: Literal["strong", "weak"]
+
+
+@dataclass(frozen=True)
+class Band:
+    """A row that names the rows below it. CSV leaves it out."""
+
+    text: str
+
+
+Value: TypeAlias = str | int | float | Marked | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Floats are printed by `float_format`, but in full in CSV. None and NaN are left empty."""
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Value] | Band]
+    caption: str = ""
+    notes: Sequence[str] = ()
+    float_format: str = ".4f"
+    text_columns: int = 1  # so many columns are set left, and the others right
+
+    @property
+    def alignments(self) -> list[str]:
+        return ["left" if i < self.text_columns else "right" for i in range(len(self.headers))]
+
+
+_LATEX = str.maketrans(
+    {
+        **{sign: "\\" + sign for sign in "&%$#_{}"},
+        **{sign: "{" + sign + "}" for sign in "[]*"},  # `\\` would read these as its arguments
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "×": r"$\times$",
+        "±": r"$\pm$",
+        "−": "$-$",
+        "≤": r"$\le$",
+        "≥": r"$\ge$",
+        "τ": r"$\tau$",
+        "λ": r"$\lambda$",
+    }
+)
+_ESCAPES: dict[str, Callable[[str], str]] = {
+    "text": str,
+    # An underscore inside a word starts no emphasis, and reads better bare.
+    "markdown": lambda text: re.sub(
+        r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text
+    ),
+    "latex": lambda text: text.translate(_LATEX),
+    "html": html.escape,
+}
+_MARKS = {
+    "text": {"strong": "*%s", "weak": "~%s"},
+    "markdown": {"strong": "**%s**", "weak": "*%s*"},
+    "latex": {"strong": r"\textbf{%s}", "weak": r"\textit{%s}"},
+    "html": {"strong": "<strong>%s</strong>", "weak": "<em>%s</em>"},
+}
+
+
+def escaped(text: str, format: str) -> str:
+    """`text` on one line, with nothing in it that the format or a terminal would act on."""
+    return _ESCAPES[format](re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text))
+
+
+def render_table(table: Table, format: str) -> str:
+    """The table with a final newline. For HTML it is an element, not a page."""
+    if format == "csv":
+        return _csv(table)
+    lines = {"text": _text, "markdown": _markdown, "latex": _latex, "html": _html}[format](table)
+    return "\n".join(lines) + "\n"
+
+
+def _is_empty(value: Value) -> bool:
+    return value is None or value != value
+
+
+def _cells(row: Sequence[Value], table: Table, format: str) -> list[str]:
+    def cell(value: Value) -> str:
+        if isinstance(value, Marked):
+            return _MARKS[format][value.mark] % escaped(value.text, format)
+        if _is_empty(value):
+            return ""
+        if isinstance(value, str | int):
+            return escaped(str(value), format)
+        return str(value) if hasattr(value, "__index__") else f"{value:{table.float_format}}"
+
+    return [cell(value) for value in row]
+
+
+def _csv(table: Table) -> str:
+    def cell(value: Value) -> Value:
+        if isinstance(value, Marked):
+            value = value.text
+        return as_text(value) if isinstance(value, str) else None if _is_empty(value) else value
+
+    text = io.StringIO()
+    rows = [table.headers, *(row for row in table.rows if not isinstance(row, Band))]
+    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _aligned(table: Table, rows: list[list[str]], format: str, style: str) -> list[str]:
+    headers = _cells(table.headers, table, format)
+    colalign = table.alignments if rows else None
+    return tabulate(rows, headers, style, colalign=colalign, disable_numparse=True).split("\n")
+
+
+def _text(table: Table) -> Iterator[str]:
+    if table.caption:
+        yield from (escaped(table.caption, "text"), "")
+    rows = [_cells(row, table, "text") for row in table.rows if not isinstance(row, Band)]
+    lines = iter(_aligned(table, rows, "text", "simple"))
+    yield from (next(lines), next(lines))
+    for row in table.rows:
+        yield f"[{escaped(row.text, 'text')}]" if isinstance(row, Band) else next(lines, "")
+    if table.notes:
+        yield from ("", *(escaped(note, "text") for note in table.notes))
+
+
+def _markdown(table: Table) -> Iterator[str]:
+    if table.caption:
+        yield from (f"**{escaped(table.caption, 'markdown').strip()}**", "")
+    blanks = [""] * (len(table.headers) - 1)
+    rows = [
+        _cells(
+            [Marked(row.text, "weak"), *blanks] if isinstance(row, Band) else row, table, "markdown"
+        )
+        for row in table.rows
+    ]
+    yield from _aligned(table, rows, "markdown", "pipe")
+    for note in table.notes:
+        yield from ("", escaped(note, "markdown"))
+
+
+def _latex(table: Table) -> Iterator[str]:
+    def line(row: Sequence[Value] | Band) -> str:
+        if isinstance(row, Band):
+            name = _MARKS["latex"]["weak"] % escaped(row.text, "latex")
+            return rf"\multicolumn{{{len(table.headers)}}}{{l}}{{{name}}} \\"
+        return " & ".join(_cells(row, table, "latex")) + r" \\"
+
+    yield from (r"\begin{table}[htbp] % needs \usepackage{booktabs}", r"\centering")
+    if table.caption:
+        yield rf"\caption{{{escaped(table.caption, 'latex')}}}"
+    yield rf"\begin{{tabular}}{{{''.join(side[0] for side in table.alignments)}}}"
+    yield from (r"\toprule", line(table.headers), r"\midrule", *map(line, table.rows))
+    yield from (r"\bottomrule", r"\end{tabular}")
+    yield from (rf"\par{{\footnotesize {escaped(note, 'latex')}\par}}" for note in table.notes)
+    yield r"\end{table}"
+
+
+def _html(table: Table) -> Iterator[str]:
+    def line(row: Sequence[Value] | Band, tag: str = "td") -> str:
+        if isinstance(row, Band):
+            name = escaped(row.text, "html")
+            return f'<tr class="band"><th colspan="{len(table.headers)}">{name}</th></tr>'
+        cells = zip(_cells(row, table, "html"), table.alignments, strict=True)
+        return f"<tr>{''.join(f'<{tag} class={side}>{text}</{tag}>' for text, side in cells)}</tr>"
+
+    yield '<figure class="table">'
+    if table.caption:
+        yield f"<figcaption>{escaped(table.caption, 'html')}</figcaption>"
+    yield f'<div class="scroll"><table><thead>{line(table.headers, "th")}</thead><tbody>'
+    yield from map(line, table.rows)
+    yield "</tbody></table></div>"
+    yield from (f'<p class="note">{escaped(note, "html")}</p>' for note in table.notes)
+    yield "</figure>"
