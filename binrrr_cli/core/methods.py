@@ -1,7 +1,8 @@
 """The one registry of methods, shared by the studies, the commands and the estimators.
 
 A built-in method is a module with a frozen dataclass `Settings` and a function
-`fit(problem, settings, rng) -> Fit`. It is imported when first asked for.
+`fit(problem, settings, rng) -> Fit`. It is imported when first asked for. If it has compiled
+kernels, its `prepare()` fills their cache, so that a parent compiles once for all its workers.
 """
 
 from __future__ import annotations
@@ -37,12 +38,17 @@ _BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
 _registered: dict[str, Method] = {}
 
 
+def _nothing_to_compile() -> None:
+    pass
+
+
 @dataclasses.dataclass(frozen=True)
 class Method:
     name: str
     fit: FitFunction
     settings_type: type
     fixed: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    prepare: Callable[[], None] = _nothing_to_compile
 
     @property
     def setting_names(self) -> list[str]:
@@ -75,7 +81,8 @@ def find(name: str) -> Method:
         return _registered[known]
     module_name, fixed = _BUILT_IN[known]
     module = import_module(f"binrrr_cli.core.{module_name}")
-    return Method(known, module.fit, module.Settings, fixed)
+    prepare = getattr(module, "prepare", _nothing_to_compile)
+    return Method(known, module.fit, module.Settings, fixed, prepare)
 
 
 def register(name: str, fit: FitFunction, settings: type | None = None) -> None:
