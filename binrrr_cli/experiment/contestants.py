@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, model_validator
+from pydantic_core import to_jsonable_python
 
 from binrrr_cli.core import methods
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.types import Fit, Problem
+from binrrr_cli.experiment import plugins
 from binrrr_cli.experiment.fields import Checked, Label
 
 
@@ -38,6 +40,16 @@ class Contestant:
     name: str  # of the method, or of one of the study's baselines
     settings: Any = None
     method: methods.Method | None = None
+
+    @property
+    def is_plugin(self) -> bool:
+        return self.method is not None and self.name in plugins.REGISTERED
+
+    def record(self) -> dict[str, Any]:
+        """All that its rows depend on, for the manifest."""
+        settings = to_jsonable_python(self.settings or {}, fallback=lambda _: None)
+        code = {"plugin file": plugins.REGISTERED[self.name]} if self.is_plugin else {}
+        return {**settings, **code, "method": self.name}
 
     def fit(self, problem: Problem, rng: np.random.Generator, **changes: Any) -> Fit:
         """`changes` are settings that depend on the replicate, such as its true radius."""

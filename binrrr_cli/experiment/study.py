@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from binrrr_cli.experiment.contestants import Contestant, MethodEntry, contestant
 from binrrr_cli.experiment.fields import Checked, Count, Many, Natural, Positive
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from binrrr_cli.render.figures import Picture
+
+MAX_REPLICATES = 1_000_000
 
 Key: TypeAlias = str | int | float
 # Fits one method to a replicate's data, and gives its metrics and, if it has one, `acceptance`.
@@ -53,9 +55,14 @@ class Metric:
     title: str
     percent: bool = False
 
+    @property
+    def scale(self) -> int:
+        return 100 if self.percent else 1
+
 
 class Study(Checked, ABC):
     METRICS: ClassVar[dict[str, Metric]]
+    SHOWN: ClassVar[tuple[str, ...]] = ()  # the metrics reported by default, if more than one
     # Keys of a cell: one names a table's rows, one its bands, and the others name the table.
     ROW_KEY: ClassVar[str]
     BAND_KEY: ClassVar[str | None] = None
@@ -65,12 +72,20 @@ class Study(Checked, ABC):
     study: str
     protocol: Literal["corrected", "published"] = "corrected"
     seed: Natural = 1
-    replicates: Count = Field(100, le=1_000_000)
+    replicates: Annotated[int, Field(ge=1, le=MAX_REPLICATES)] = 100
     methods: Many[MethodEntry]
     iterations: Count | None = None
     burn_in: Natural | None = None
     weight: Positive | None = None
     tau: Positive | None = None
+
+    @model_validator(mode="after")
+    def _burn_in_ends(self) -> Study:
+        if self.iterations and self.burn_in and self.burn_in >= self.iterations:
+            raise ValueError(
+                f"burn_in must be below iterations ({self.iterations}), not {self.burn_in}"
+            )
+        return self
 
     @abstractmethod
     def cells(self) -> Iterable[Cell]:
@@ -83,6 +98,10 @@ class Study(Checked, ABC):
     def prepare(self, folder: Path) -> dict[str, str]:
         """Read the files that the config in `folder` names, and give a digest of each."""
         return {}
+
+    def notes(self) -> tuple[str, ...]:
+        """What `prepare` read, for the user."""
+        return ()
 
     def default_metric(self) -> str:
         return next(iter(self.METRICS))

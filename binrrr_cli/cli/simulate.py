@@ -1,0 +1,116 @@
+"""`binrrr simulate`"""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from binrrr_cli.cli.options import INPUT, say, settings_from
+
+if TYPE_CHECKING:
+    from binrrr_cli.experiment.simulate import Run
+
+_MOST_SHARDS = 100_000
+_MOST_ROWS_SHOWN = 50_000  # a larger run's report is left to `binrrr report`
+
+
+def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]) <= _MOST_SHARDS:
+        raise click.BadParameter(f"expected I/N with 1 ≤ I ≤ N ≤ {_MOST_SHARDS:,}, such as 2/8")
+    return int(match[1]), int(match[2])
+
+
+@click.command(short_help="Run a study from a YAML config, or resume it.")
+@click.argument("config")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The run's folder.  [default: results/runs/NAME]",
+)
+@click.option("--replicates", type=int, metavar="N", help="In place of the config's.")
+@click.option("--seed", type=int, metavar="N", help="In place of the config's.")
+@click.option(
+    "--jobs", type=int, metavar="N", help="Worker processes.  [default: one for each core]"
+)
+@click.option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change a key of the config."
+)
+@click.option("--dry-run", is_flag=True, help="Print the grid and its size, and run nothing.")
+@click.option(
+    "--plugin",
+    "plugin_paths",
+    multiple=True,
+    type=INPUT,
+    help="A Python file that registers methods.",
+)
+@click.option("--shard", callback=_shard, metavar="I/N", help="Run part I of N, from 1.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run the tasks on this Dask scheduler.")
+def simulate(
+    config: str,
+    out: Path | None,
+    replicates: int | None,
+    seed: int | None,
+    jobs: int | None,
+    assignments: tuple[str, ...],
+    dry_run: bool,
+    plugin_paths: tuple[Path, ...],
+    shard: tuple[int, int] | None,
+    scheduler: str | None,
+) -> None:
+    """Run the study in CONFIG, a YAML file or a name that `binrrr example` lists, and print its table.
+
+    Rows are saved as they finish. The same command resumes a run, and computes only what its
+    folder lacks.
+
+    \b
+    Examples:
+      binrrr simulate smoke
+      binrrr simulate table2 --replicates 20 --set methods=MALA-H,mRRR,auto
+      binrrr simulate my-study.yaml --shard 2/8
+    """
+    from binrrr_cli.experiment.config import load_study, locate
+    from binrrr_cli.experiment.plugins import Plugin
+    from binrrr_cli.experiment.simulate import Run
+
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise click.BadParameter("expected 1 or more, or -1 for all cores", param_hint="--jobs")
+    plugins = [Plugin(path, path.read_bytes()) for path in plugin_paths]
+    for plugin in plugins:
+        plugin.load()
+    options = {
+        key: value
+        for key, value in (("replicates", replicates), ("seed", seed))
+        if value is not None
+    }
+    path, data_folder = locate(config)
+    study = load_study(path, settings_from(assignments) | options, config)
+    run = Run(path.stem, study, study.prepare(data_folder), plugins, shard or (1, 1))
+    say(*study.notes())
+    suffix = "-shard-{}-of-{}".format(*shard) if shard else ""
+    folder = out or Path("results", "runs", path.stem + suffix)
+    if dry_run:
+        click.echo(run.grid(folder), nl=False)
+    else:
+        _execute(run, folder, jobs, scheduler)
+
+
+def _execute(run: Run, folder: Path, jobs: int | None, scheduler: str | None) -> None:
+    try:
+        outcome = run.execute(folder, jobs, scheduler)
+    except (KeyboardInterrupt, OSError):
+        say(f"Finished rows are kept in {folder}; the same command resumes.")
+        raise
+    kept = f", {outcome.kept:,} kept from before" * bool(outcome.kept)
+    failed = f", {outcome.failed:,} of the new ones failed" * bool(outcome.failed)
+    say(f"{folder}: {outcome.computed:,} rows computed{kept}{failed}.")
+    if run.shard[1] == 1 and outcome.computed + outcome.kept <= _MOST_ROWS_SHOWN:
+        from binrrr_cli.experiment.report import Report
+
+        click.echo(Report([folder]).render("text"))

@@ -1,0 +1,180 @@
+"""Running a study: the rows that its folder lacks, as tasks of one replicate each."""
+
+import pickle
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from binrrr_cli.core.errors import FitError, InputError
+from binrrr_cli.experiment import store
+from binrrr_cli.experiment.contestants import Contestant
+from binrrr_cli.experiment.manifest import FORMAT, Manifest, Plan, installed_versions
+from binrrr_cli.experiment.plugins import Plugin
+from binrrr_cli.experiment.runner import run_tasks
+from binrrr_cli.experiment.study import Cell, Study
+from binrrr_cli.render.tables import Table, render_table
+
+MAX_ROWS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Task:
+    cell: Cell
+    replicate: int  # from 1
+    labels: list[str]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    computed: int
+    kept: int  # rows that the folder had already
+    failed: int  # of those computed
+
+
+class Run:
+    """A checked study, or one shard of it, ready to be written to a folder."""
+
+    def __init__(
+        self,
+        name: str,
+        study: Study,
+        inputs: dict[str, str],
+        plugins: Sequence[Plugin] = (),
+        shard: tuple[int, int] = (1, 1),
+    ) -> None:
+        self.study, self.plugins, self.shard = study, plugins, shard
+        self.cells = list(study.cells())
+        self.contestants = study.contestants()
+        methods = {each.label: each.record() for each in self.contestants}
+        self.labels = list(methods)
+        if (rows := len(self.cells) * study.replicates * len(methods)) > MAX_ROWS:
+            raise InputError(
+                f"the study has {rows:,} rows, and the limit is {MAX_ROWS:,}; lower replicates"
+            )
+        cells = {cell.id: cell for cell in self.cells}
+        self.manifest = Manifest(
+            format=FORMAT,
+            name=name,
+            study=study.study,
+            protocol=study.protocol,
+            seed=study.seed,
+            config=study.model_dump(mode="json", exclude_none=True),
+            inputs=inputs,
+            methods=methods,
+            cells=cells,
+            plan=Plan(cells=list(cells), methods=self.labels, replicates=study.replicates),
+            shards=[shard],
+            columns=store.columns(self.cells[0].keys, study.METRICS),
+            versions=[installed_versions()],
+        )
+
+    def wanted(self) -> NDArray[np.bool_]:
+        """Which rows are this shard's, by replicate, cell and method.
+
+        Each cell deals its replicates round the shards from a start of its own, so the shards
+        have equal work, and a larger grid moves no replicate to another shard.
+        """
+        index, count = self.shard
+        wanted = np.zeros((self.study.replicates, len(self.cells), len(self.labels)), bool)
+        for place, cell in enumerate(self.cells):
+            wanted[(int(cell.id, 16) + index) % count :: count, place] = True
+        return wanted
+
+    def grid(self, folder: Path) -> str:
+        """The cells, and the size of the work."""
+        wanted = self.wanted()
+        shard = " in shard {}/{}".format(*self.shard) * (self.shard[1] > 1)
+        notes = [
+            f"Methods: {', '.join(self.labels)}",
+            f"{len(self.cells):,} cells × {self.study.replicates:,} replicates × {len(self.labels)} methods: "
+            f"{wanted.any(axis=2).sum():,} tasks and {wanted.sum():,} rows{shard}, into {folder}",
+        ]
+        caption = f"{self.manifest.name}: protocol {self.study.protocol}, seed {self.study.seed}"
+        rows = [list(cell.keys.values()) for cell in self.cells]
+        return render_table(Table(list(self.cells[0].keys), rows, caption, notes, "g", 0), "text")
+
+    def execute(
+        self, folder: Path, jobs: int | None = None, scheduler: str | None = None
+    ) -> Outcome:
+        store.admit(folder, self.manifest)  # before the lock, which leaves a file
+        with store.locked(folder):
+            manifest = store.admit(folder, self.manifest)
+            todo = self.wanted()
+            planned = int(todo.sum())
+            self._strike_finished(todo, folder, manifest)
+            work = partial(_compute, pickle.dumps((self.study, self.plugins)))
+            total = int(todo.any(axis=2).sum())
+            if not scheduler:
+                self._compile(todo)
+            results = run_tasks(
+                work,
+                self._tasks(todo),
+                total=total,
+                jobs=jobs,
+                scheduler=scheduler,
+                label=manifest.name,
+            )
+            computed = failed = 0
+            with store.appending(folder, manifest) as writer, closing(results):
+                for rows in results:
+                    writer.append(rows)
+                    computed += len(rows)
+                    failed += sum(row["status"] != "ok" for row in rows)
+        return Outcome(computed, planned - computed, failed)
+
+    def _strike_finished(self, todo: NDArray[np.bool_], folder: Path, manifest: Manifest) -> None:
+        for rows in store.read_rows(folder, manifest):
+            cell = rows.cell.cat.set_categories(manifest.plan.cells).cat.codes.to_numpy()
+            method = rows.method.cat.set_categories(self.labels).cat.codes.to_numpy()
+            replicate = rows.replicate.to_numpy() - 1
+            planned = (cell >= 0) & (method >= 0) & (replicate < len(todo))
+            todo[replicate[planned], cell[planned], method[planned]] = False
+
+    def _compile(self, todo: NDArray[np.bool_]) -> None:
+        """Once here, so that the workers load the kernels instead of each compiling them."""
+        for each in compress(self.contestants, todo.any(axis=(0, 1))):
+            if each.method:
+                each.method.prepare()
+
+    def _tasks(self, todo: NDArray[np.bool_]) -> Iterator[Task]:
+        """Replicate by replicate, so that an unfinished run has something in every cell."""
+        for replicate, by_cell in enumerate(todo, start=1):
+            for place in np.flatnonzero(by_cell.any(axis=1)):
+                labels = [self.labels[i] for i in np.flatnonzero(by_cell[place])]
+                yield Task(self.cells[place], replicate, labels)
+
+
+@lru_cache(maxsize=1)
+def _unpacked(job: bytes) -> tuple[Study, dict[str, Contestant]]:
+    """Once in each worker, not once for each task."""
+    study, plugins = pickle.loads(job)
+    for plugin in plugins:
+        plugin.load()
+    return study, {each.label: each for each in study.contestants()}
+
+
+def _compute(job: bytes, task: Task) -> list[dict[str, Any]]:
+    study, contestants = _unpacked(job)
+    cell, replicate = task.cell, task.replicate
+    score = study.replicate(cell, study.rng(cell, replicate, "data"))
+    naming = cell.keys | {"cell": cell.id, "protocol": study.protocol, "replicate": replicate}
+    rows = []
+    for label in task.labels:
+        rng = study.rng(cell, replicate, "fit")  # the same stream for every method
+        start = time.perf_counter()
+        try:
+            result = {**score(contestants[label], rng), "status": "ok"}
+        except FitError as error:
+            result = {"status": "failed", "note": " ".join(str(error).split())}
+        rows.append(
+            naming | result | {"method": label, "seconds": round(time.perf_counter() - start, 4)}
+        )
+    return rows
