@@ -1,0 +1,95 @@
+"""A fitted method together with all that it needs to read new rows and to name its results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from binrrr_cli.core import methods
+from binrrr_cli.core.errors import InputError
+from binrrr_cli.core.types import Fit, Labels, Problem
+from binrrr_cli.data.dataset import Dataset
+from binrrr_cli.data.encoding import Encoding
+from binrrr_cli.data.limits import require_memory
+from binrrr_cli.data.reading import Reading
+from binrrr_cli.data.responses import Coding
+from binrrr_cli.data.spelling import listed
+from binrrr_cli.data.table import Table, match_names
+
+_MEMORY_PER_RESPONSE_CELL = 48
+
+
+@dataclass(frozen=True)
+class Model:
+    fit: Fit
+    encoding: Encoding
+    responses: tuple[str, ...]
+    coding: Coding
+    method: str
+    settings: dict[str, Any]  # those that the user set
+    seed: int
+    training_rows: int
+    id_name: str | None
+    na: tuple[str, ...]
+
+    @classmethod
+    def train(
+        cls,
+        data: Dataset,
+        method: str = "auto",
+        settings: Mapping[str, Any] | None = None,
+        seed: int = 0,
+    ) -> Model:
+        chosen = methods.find(method)
+        configured = chosen.configure(settings)
+        n, q = data.Y.shape
+        require_memory(_MEMORY_PER_RESPONSE_CELL * n * q, f"a fit of {n:,} rows × {q:,} responses")
+        encoding, X = Encoding.learn(data.covariates)
+        fit = chosen.fit(Problem(X, data.Y, data.groups), configured, np.random.default_rng(seed))
+        return cls(
+            fit=fit,
+            encoding=encoding,
+            responses=data.responses,
+            coding=data.coding,
+            method=chosen.name,
+            settings={key: getattr(configured, key) for key in settings or ()},
+            seed=seed,
+            training_rows=n,
+            id_name=data.id_name,
+            na=data.covariates.na,
+        )
+
+    def given_labels(self, table: Table, reading: Reading) -> tuple[Labels, list[str]]:
+        """The labels in a table of some of the responses, and the columns that held them."""
+        found = match_names(self.responses, table.names)
+        names = [name for name in found if name is not None]
+        if not names:
+            raise InputError(
+                f"{table.source} has none of the model's responses, {listed(self.responses)}"
+            )
+        # Here a blank is what is to be predicted, whatever it meant in training.
+        coding = replace(self.coding, blank=reading.blank)
+        if reading.positive or reading.threshold is not None:
+            coding = Coding((), reading.positive, reading.threshold, reading.blank)
+        labels = np.zeros((len(table), len(found)), np.int8)
+        labels[:, [name is not None for name in found]] = coding.apply(table, names)
+        return labels, names
+
+    def describe(self) -> list[str]:
+        """How the fit went, in a line for each fact."""
+        facts = dict(self.fit.diagnostics())
+        stored = facts.pop("stored_rows", 0)
+        lines = [f"Fitted {self.method}" + (":" if facts else ".")]
+        for name, value in facts.items():
+            shown = f"{value:.4g}" if isinstance(value, float) else value
+            shown = ("no", "yes")[value] if isinstance(value, bool) else shown
+            lines.append(f"  {name.replace('_', ' '):{max(map(len, facts))}}  {shown}")
+        if stored:
+            lines.append(
+                f"The model holds the covariates of {stored} training rows, as a support vector "
+                "machine would: share it as you would share them."
+            )
+        return lines

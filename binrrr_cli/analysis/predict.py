@@ -1,0 +1,107 @@
+"""New rows, read as a model's training rows were, and its predictions for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from binrrr_cli.analysis.model import Model
+from binrrr_cli.core import progress
+from binrrr_cli.core.errors import InputError
+from binrrr_cli.core.types import Floats, Labels
+from binrrr_cli.data import write
+from binrrr_cli.data.covariates import describe
+from binrrr_cli.data.join import Rows, first_column_id, join
+from binrrr_cli.data.read import read_table
+from binrrr_cli.data.reading import Reading
+from binrrr_cli.data.spelling import counted, listed
+from binrrr_cli.data.table import UNNAMED, Table, match_names
+
+_BLOCK_CELLS = 2**21
+
+
+@dataclass(frozen=True)
+class NewRows:
+    X: Floats
+    given: Labels | None
+    id_name: str | None
+    ids: list[str] | None
+    notes: list[str]
+
+
+def read_new_rows(model: Model, x_path: Path, y_path: Path | None, reading: Reading) -> NewRows:
+    encoding = model.encoding
+    reading = replace(reading, na=(*model.na, *reading.na))
+    kinds = zip(encoding.names, encoding.levels, strict=True)
+    as_text = [model.id_name or "id", *(name for name, levels in kinds if levels is not None)]
+    table = read_table(x_path, reading, as_text)
+    id_name = _id_column(table, model, reading, encoding.names)
+    rows = Rows.of(table, id_name, distinct=y_path is not None).alone()
+    given, given_notes = None, list[str]()
+    if y_path is not None:
+        rows, given, given_notes = _read_given(model, rows, y_path, reading)
+
+    covariates = encoding.typed(rows.table)
+    notes = [f"Read {counted(len(rows.table), 'row')}; {describe(covariates)}.", *rows.table.notes]
+    if extra := rows.table.without(covariates.columns).names:
+        notes.append(f"Not in the model, so not used: {listed(extra)}.")
+    notes += [*encoding.unseen(covariates), *given_notes]
+    return NewRows(encoding.apply(covariates), given, rows.id_name, rows.ids, notes)
+
+
+def write_predictions(
+    file: BinaryIO, model: Model, new: NewRows, *, labels: bool, scores: bool, level: float | None
+) -> None:
+    """Rows are predicted and written in blocks, so the result need not fit in memory."""
+    suffixes = [""] if level is None else ["", "_lower", "_upper"]
+    header = [name + suffix for name in model.responses for suffix in suffixes]
+    if len(set(header)) < len(header):
+        raise InputError("a response is named like another's _lower or _upper limit; rename it")
+    if new.id_name is not None:
+        header.insert(0, new.id_name or (UNNAMED if "id" in header else "id"))
+    form = write.numbers if scores else write.probabilities
+    form = write.labels(model.coding.classes) if labels else form
+
+    step = max(1, _BLOCK_CELLS // len(header))
+    for start in range(0, len(new.X), step):
+        block = slice(start, start + step)
+        X, given = new.X[block], None if new.given is None else new.given[block]
+        if labels or scores:
+            values = model.fit.scores(X, given)
+        else:
+            limits = () if level is None else model.fit.interval(X, level, given)
+            values = np.stack([model.fit.probabilities(X, given), *limits], -1).reshape(len(X), -1)
+        keys = [] if new.ids is None else [new.ids[block]]
+        write.write_csv(file, [] if start else header, keys, values > 0 if labels else values, form)
+        progress.advance("predicting", start + len(X), len(new.X))
+
+
+def _id_column(table: Table, model: Model, reading: Reading, others: Sequence[str]) -> str | None:
+    if reading.id is not None:
+        return table.require(reading.id, "--id")
+    as_in_training = table.find(model.id_name) if model.id_name else None
+    return as_in_training or first_column_id(table, set(match_names(others, table.names)))
+
+
+def _read_given(
+    model: Model, rows: Rows, path: Path, reading: Reading
+) -> tuple[Rows, Labels, list[str]]:
+    """The rows, and what a table of some of the responses knows of them."""
+    table = read_table(path, replace(reading, sheet=reading.sheet[::-1]), [model.id_name or "id"])
+    known = Rows.of(table, _id_column(table, model, reading, model.responses))
+    matched = join(rows, known)
+    table = matched.right.table
+    labels, names = model.given_labels(table, reading)
+    given = np.zeros((len(matched.left.table), len(model.responses)), np.int8)
+    given[matched.left_rows] = labels[matched.right_rows]
+    notes = [
+        f"Given {counted(np.count_nonzero(given), 'known response')} for "
+        f"{counted(np.count_nonzero(given.any(axis=1)), 'row')}, matched {matched.how}.",
+        *table.notes,
+        *matched.notes,
+    ]
+    if extra := table.without({*names, *model.encoding.names}).names:
+        notes.append(f"Not responses of the model, so not used: {listed(extra)}.")
+    return matched.left, given, notes

@@ -1,0 +1,53 @@
+"""`binrrr fit`: learn a model from a user's tables."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from binrrr_cli.cli import options
+from binrrr_cli.core import methods
+from binrrr_cli.data.reading import Reading
+
+
+@click.command()
+@options.tables_argument
+@click.option("--out", required=True, type=options.OUTPUT, help="The model file to write.")
+@click.option(
+    "--method",
+    metavar="NAME",
+    default="auto",
+    show_default=True,
+    help=f"One of {', '.join(methods.names())}.",
+)
+@options.set_option
+@options.seed_option
+@options.reading_options()
+def fit(
+    tables: tuple[Path, ...],
+    out: Path,
+    method: str,
+    assignments: tuple[str, ...],
+    seed: int,
+    reading: Reading,
+) -> None:
+    """Fit a model of the responses in Y from the covariates in X.
+
+    \b
+    Examples:
+      binrrr fit sites.csv species.csv --out species.model
+      binrrr fit survey.xlsx --responses 'sp_*' --group transect --out species.model
+    """
+    from binrrr_cli.analysis import modelfile
+    from binrrr_cli.analysis.model import Model
+
+    options.check_output(out, *tables)
+    settings = options.settings_from(assignments)
+    methods.find(method).configure(settings)  # a mistake here should not wait for a large read
+    data = options.read_tables(tables, reading)
+    with options.showing_progress():
+        model = Model.train(data, method, settings, seed)
+    with options.output(out) as file:
+        modelfile.save(model, file)
+    options.say(*model.describe(), f"Saved the model to {out}.")

@@ -1,0 +1,171 @@
+"""A user's covariates and responses, read, checked and joined."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+
+from binrrr_cli.core.errors import InputError
+from binrrr_cli.core.types import Ints, Labels
+from binrrr_cli.data import covariates
+from binrrr_cli.data.join import Rows, first_column_id, join
+from binrrr_cli.data.read import TableFile, read_table
+from binrrr_cli.data.reading import Reading
+from binrrr_cli.data.responses import Coding
+from binrrr_cli.data.spelling import counted, folded, listed
+from binrrr_cli.data.table import UNNAMED, Table, match_names
+
+
+@dataclass(frozen=True)
+class Dataset:
+    covariates: Table  # typed; it has no columns where there is a Y alone
+    Y: Labels
+    responses: tuple[str, ...]
+    coding: Coding
+    groups: Ints | None = None
+    id_name: str | None = None
+    ids: list[str] | None = None
+    notes: tuple[str, ...] = ()  # what was read, for the user
+
+    def take(self, rows: Ints) -> Dataset:
+        return replace(
+            self,
+            covariates=self.covariates.take(rows),
+            Y=self.Y[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            ids=None if self.ids is None else [self.ids[row] for row in rows.tolist()],
+        )
+
+
+def read_dataset(x_path: Path | None, y_path: Path, reading: Reading) -> Dataset:
+    """Two tables, joined. Without `x_path`: one table split by --responses, or a Y alone.
+
+    The rows come in the order of the response table.
+    """
+    if x_path is None:
+        table = read_table(y_path, reading)
+        _require_named_columns(reading, table)
+        y = own_rows(table, reading).alone()
+        x = y if reading.responses else replace(y, table=y.table.select([]))
+        rows, notes = counted(len(y.table), "row"), list(y.table.notes)
+    else:
+        matched = join(*_read_pair(x_path, y_path, reading))
+        y, x = matched.left.take(matched.left_rows), matched.right.take(matched.right_rows)
+        rows = f"{counted(len(y.table), 'row')}, matched {matched.how}"
+        notes = [*x.table.notes, *y.table.notes, *matched.notes]
+
+    responses = _response_names(_usable(y.table, reading), reading)
+    coding = Coding.learn(y.table, responses, reading)
+    Y = coding.apply(y.table, responses)
+    table = _usable(x.table, reading).without(responses if x is y else [])
+    table = covariates.typed(table, _named(table, *reading.categorical))
+    summary = [
+        f"Read {rows}" + (f"; {covariates.describe(table)}." if table.names else "."),
+        f"{counted(len(responses), 'response')}: {coding.describe(Y)}.",
+    ]
+    named = y if x.ids is None or (y.ids is not None and x.id_name == UNNAMED) else x
+    return Dataset(
+        table,
+        Y,
+        tuple(responses),
+        coding,
+        _groups(x.table, y.table, reading),
+        named.id_name,
+        named.ids,
+        (*summary, *notes, *table.notes, *_one_sided(responses, Y)),
+    )
+
+
+def own_rows(table: Table, reading: Reading) -> Rows:
+    """A table by itself, with the id column that --id names or that comes first."""
+    if reading.id is not None and (found := table.find(reading.id)) is not None:
+        return Rows.of(table, found)
+    taken = _named(table, *reading.drop, *reading.categorical, reading.group)
+    return Rows.of(table, first_column_id(table, taken))
+
+
+def _read_pair(x_path: Path, y_path: Path, reading: Reading) -> tuple[Rows, Rows]:
+    """Y and X, each with its id column."""
+    # With two sheets named, the first is for X and the second for Y.
+    x_file = TableFile(x_path, reading)
+    y_file = TableFile(y_path, replace(reading, sheet=reading.sheet[::-1]))
+    in_x = {folded(name) for name in x_file.header if name}
+    shared = [name for name in y_file.header if folded(name) in in_x]
+    x, y = x_file.load(shared), y_file.load(shared)
+    _require_named_columns(reading, x, y)
+
+    set_aside = _named(y, *reading.drop, reading.group, reading.id)
+    shared = [name for name in shared if name not in set_aside]
+    if reading.id is None and shared:
+        first = first_column_id(y)
+        reading = replace(reading, id=shared.pop(shared.index(first) if first in shared else 0))
+        if not shared and y.text(reading.id or "").counts().max() > max(2, len(y) / 4):
+            shared = [reading.id or ""]  # too few values for an id: a response, or a category
+    if shared:
+        raise InputError(
+            f"{x.source} and {y.source} both have {listed(shared)}. They may share only the id, "
+            "since a response must not be its own covariate: delete the column from one table, "
+            "or name it with --id, --group or --drop"
+        )
+    return own_rows(y, reading), own_rows(x, reading)
+
+
+def _named(table: Table, *names: str | None) -> set[str]:
+    found = match_names([name for name in names if name is not None], table.names)
+    return {name for name in found if name is not None}
+
+
+def _usable(table: Table, reading: Reading) -> Table:
+    return table.without(_named(table, *reading.drop, reading.group))
+
+
+def _require_named_columns(reading: Reading, *tables: Table) -> None:
+    options = {
+        "--id": [reading.id],
+        "--group": [reading.group],
+        "--drop": reading.drop,
+        "--categorical": reading.categorical,
+    }
+    for option, names in options.items():
+        for name in names:
+            if name is not None and all(table.find(name) is None for table in tables):
+                tables[0].require(name, option)
+
+
+def _response_names(table: Table, reading: Reading) -> list[str]:
+    chosen = set() if reading.responses else set(table.names)
+    for given in reading.responses:
+        for pattern in [given] if table.find(given) else map(str.strip, given.split(",")):
+            globbed = [name for name in table.names if fnmatchcase(name, pattern)]
+            chosen.update(
+                _named(table, pattern) or globbed or [table.require(pattern, "--responses")]
+            )
+    if not chosen:
+        raise InputError(f"{table.source} has no response column; check its separator and header")
+    return [name for name in table.names if name in chosen]
+
+
+def _groups(x: Table, y: Table, reading: Reading) -> Ints | None:
+    if reading.group is None:
+        return None
+    table = x if x.find(reading.group) else y
+    name = table.find(reading.group)
+    if name is None:
+        return None  # the id column: every row is its own group
+    groups = table.text(name)
+    if (missing := groups.where(lambda cell: not cell)).any():
+        raise InputError(f"{table.place(name, missing.argmax())}: no group; give every row one")
+    return covariates.merge_spellings(groups)[0].codes
+
+
+def _one_sided(responses: list[str], Y: Labels) -> list[str]:
+    yes, no = (Y > 0).any(axis=0), (Y < 0).any(axis=0)
+    kinds = {"Always yes": yes & ~no, "Never yes": no & ~yes, "Never observed": ~yes & ~no}
+    return [
+        f"{kind}: {listed([responses[j] for j in np.flatnonzero(which)])}."
+        for kind, which in kinds.items()
+        if which.any()
+    ]

@@ -1,0 +1,151 @@
+"""From a table of covariates to the matrix X, as learned on the training rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from binrrr_cli.core.errors import InputError
+from binrrr_cli.core.imputation import Imputer
+from binrrr_cli.core.types import Floats
+from binrrr_cli.data.covariates import level_key, numeric
+from binrrr_cli.data.limits import require_memory
+from binrrr_cli.data.spelling import counted, listed
+from binrrr_cli.data.table import Column, Table, Text, match_names
+
+QUANTILES = np.linspace(0, 1, 21)
+_MEMORY_PER_CELL = 40  # X, and the copies that a method makes of it
+
+Levels = tuple[str, ...] | None  # None for a numeric covariate
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Numbers stay in their own units, a category has a 0/1 column a level, and gaps are filled."""
+
+    names: tuple[str, ...]
+    levels: tuple[Levels, ...]
+    imputer: Imputer
+    quantiles: Floats  # of each column of the training X, one row for each of QUANTILES
+
+    @classmethod
+    def learn(cls, table: Table) -> tuple[Encoding, Floats]:
+        """The encoding of a typed table, and its X."""
+        levels = tuple(
+            tuple(sorted(filter(None, column.levels), key=lambda level: (level_key(level), level)))
+            if isinstance(column, Text)
+            else None
+            for column in table.columns.values()
+        )
+        X = _matrix(table, levels)
+        imputer = Imputer.learn(X)
+        imputer.fill(X)
+        quantiles = np.sort(X, axis=0)[np.rint(QUANTILES * (len(X) - 1)).astype(int)]
+        return cls(tuple(table.names), levels, imputer, quantiles), X
+
+    @cached_property
+    def columns(self) -> list[slice]:
+        """For each covariate, its columns of X."""
+        return _columns(self.levels)
+
+    @property
+    def column_names(self) -> list[str]:
+        return [
+            column
+            for name, levels in zip(self.names, self.levels, strict=True)
+            for column in ([name] if levels is None else [f"{name}: {each}" for each in levels])
+        ]
+
+    @property
+    def spread(self) -> Floats:
+        """The standard deviation of each column of X."""
+        return self.imputer.spread
+
+    @property
+    def typical(self) -> Floats:
+        """A row of X with each number at its median and each category at its commonest level."""
+        row = self.quantiles[len(QUANTILES) // 2].copy()
+        for levels, columns in zip(self.levels, self.columns, strict=True):
+            if levels:
+                row[columns] = (
+                    np.arange(len(levels)) == self.imputer.scaling.centre[columns].argmax()
+                )
+        return row
+
+    def apply(self, table: Table) -> Floats:
+        """X for new rows. Columns are found by name, and an unseen level counts as missing."""
+        X = _matrix(self.typed(table), self.levels)
+        self.imputer.fill(X)
+        return X
+
+    def typed(self, table: Table) -> Table:
+        """The table's covariates, in the order and of the kinds that they had in training."""
+        found = match_names(self.names, table.names)
+        if lacking := [name for name, own in zip(self.names, found, strict=True) if own is None]:
+            raise InputError(
+                f"{table.source} lacks {counted(len(lacking), 'column')} that the model needs: "
+                f"{listed(lacking)}. Add each, with empty cells where its values are not known"
+            )
+        columns: dict[str, Column] = {
+            name: numeric(table, name) if levels is None else table.words(name)
+            for name, levels in zip(filter(None, found), self.levels, strict=True)
+        }
+        return replace(table, columns=columns, na=())
+
+    def unseen(self, table: Table) -> list[str]:
+        """A note on each category of a typed table with levels that the training rows lacked."""
+        notes = []
+        for name, levels in zip(table.names, self.levels, strict=True):
+            if levels is not None:
+                words = table.text(name)
+                places = zip(words.levels, _places(words, levels), strict=True)
+                if new := [word for word, place in places if word and place < 0]:
+                    notes.append(
+                        f"{table.source}, column '{name}': treated as missing, since the training "
+                        f"rows had no such level: {listed(new)}."
+                    )
+        return notes
+
+
+def _columns(levels: tuple[Levels, ...]) -> list[slice]:
+    ends = accumulate((1 if each is None else len(each) for each in levels), initial=0)
+    return [slice(start, end) for start, end in pairwise(ends)]
+
+
+def _places(words: Text, levels: tuple[str, ...]) -> list[int]:
+    """Each distinct word's place among the levels, or -1."""
+    exact = {level: place for place, level in enumerate(levels)}
+    alike = {level_key(level): place for level, place in exact.items()}
+    return [exact.get(word, alike.get(level_key(word), -1)) for word in words.levels]
+
+
+def _matrix(table: Table, levels: tuple[Levels, ...]) -> Floats:
+    """X for a typed table, with NaN in its gaps."""
+    columns = _columns(levels)
+    width = columns[-1].stop if columns else 0
+    _check_size(table, levels, width)
+    transposed = np.empty((width, len(table)))
+    for name, own_levels, own in zip(table.names, levels, columns, strict=True):
+        if own_levels is None:
+            transposed[own] = table.numbers(name)
+        else:
+            words = table.text(name)
+            places = np.array(_places(words, own_levels), int)[words.codes]
+            indicators = np.arange(len(own_levels))[:, None] == places
+            transposed[own] = np.where(places < 0, np.nan, indicators)
+    return np.ascontiguousarray(transposed.T)
+
+
+def _check_size(table: Table, levels: tuple[Levels, ...], width: int) -> None:
+    count, name = max(
+        ((len(each or ()), name) for name, each in zip(table.names, levels, strict=True)),
+        default=(0, ""),
+    )
+    remedy = "use fewer rows or columns"
+    if 2 * count > width:
+        remedy = f"'{name}' alone has {count:,} levels: merge some, or --drop it"
+    what = f"{table.source}, as {len(table):,} rows of {width:,} numbers,"
+    require_memory(_MEMORY_PER_CELL * len(table) * width, what, remedy)
