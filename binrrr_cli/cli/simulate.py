@@ -64,10 +64,10 @@ def simulate(
     shard: tuple[int, int] | None,
     scheduler: str | None,
 ) -> None:
-    """Run the study in CONFIG, a YAML file or a name that `binrrr example` lists, and print its table.
+    """Run a study and print its table.
 
-    Rows are saved as they finish. The same command resumes a run, and computes only what its
-    folder lacks.
+    CONFIG is a YAML file, or a name that `binrrr example` lists. Rows are saved as they finish.
+    The same command resumes a run, and computes only what its folder lacks.
 
     \b
     Examples:

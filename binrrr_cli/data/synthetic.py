@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.links import logistic
 from binrrr_cli.core.types import Floats, Labels
 
@@ -48,6 +49,11 @@ def draw(design: Design, rng: np.random.Generator) -> Sample:
     training = _rows(design.n, truth, design, rng)
     observed = with_gaps(training.Y, design.missing, rng)
     return Sample(truth, training, observed, _rows(NEW_ROWS, truth, design, rng))
+
+
+def check_removable(share: float, cells: int) -> None:
+    if share and not 0 < round(share * cells) < cells:
+        raise InputError(f"missing = {share} must remove some of the {cells} cells and leave some")
 
 
 def with_gaps(Y: Labels, share: float, rng: np.random.Generator) -> Labels:

@@ -61,8 +61,9 @@ class Manifest(BaseModel):
         if not self.cells.keys() & new.cells.keys():
             reasons.append(f"its grid ({self.name}) shares no cell with this one")
         if reasons:
+            first = list(dict.fromkeys(reasons))[:3]
             raise InputError(
-                f"{folder} holds a different study: {'; '.join(list(dict.fromkeys(reasons))[:3])}.\n"
+                f"{folder} holds a different study: {'; '.join(first)}.\n"
                 "Choose another folder with --out, or give a changed method or setting a new label."
             )
         kept = {

@@ -4,14 +4,21 @@ import numpy as np
 import pandas as pd
 
 from binrrr_cli.bundled.catalogue import FOLDER
-from binrrr_cli.experiment.study import Cell
+from binrrr_cli.experiment.study import Cell, Key
 
 METRIC = "error_paper"
 LIMIT = 3  # standard errors
 _REPLICATES = 100
 # The text beside Figure 1 gives these three, in percent.
 _FIGURE_1 = {"MALA-H": (15.05, 5.15), "MALA-logit": (16.47, 5.63), "mRRR": (24.96, 7.85)}
-_FIGURE_1_KEYS = {"data": "spider", "n": 28, "p": 6, "q": 12, "test_rows": 5, "missing": 0.0}
+_FIGURE_1_KEYS: dict[str, Key] = {
+    "data": "spider",
+    "n": 28,
+    "p": 6,
+    "q": 12,
+    "test_rows": 5,
+    "missing": 0.0,
+}
 
 
 def _printed() -> pd.DataFrame:
@@ -20,7 +27,7 @@ def _printed() -> pd.DataFrame:
     cells = (Cell({str(key): value for key, value in row.items()}, {}).id for row in keys)
     sources = "Table " + tables.table.astype(str)
     rows = [*zip(cells, tables.method, sources, tables.mean_pct, tables.sd_pct, strict=True)]
-    figure = Cell(dict(_FIGURE_1_KEYS), {}).id
+    figure = Cell(_FIGURE_1_KEYS, {}).id
     rows += [(figure, method, "Figure 1", *values) for method, values in _FIGURE_1.items()]
     columns = ["cell", "method", "paper", "paper_mean", "paper_sd"]
     return pd.DataFrame(rows, columns=columns).set_index(["cell", "method"])
@@ -38,7 +45,7 @@ def verdict(cells: pd.DataFrame) -> str:
     within = int((cells.z.abs() <= LIMIT).sum())
     difference = (cells["mean"] - cells.paper_mean).abs().mean()
     return (
-        f"{', '.join(sorted(set(cells.paper)))}: {within} of {len(cells)} cells ({within / len(cells):.1%}) "
-        f"are within {LIMIT} standard errors of the printed value; the mean absolute difference "
-        f"is {difference:.2f} points."
+        f"{', '.join(sorted(set(cells.paper)))}: {within} of {len(cells)} cells "
+        f"({within / len(cells):.1%}) are within {LIMIT} standard errors of the printed value; "
+        f"the mean absolute difference is {difference:.2f} points."
     )

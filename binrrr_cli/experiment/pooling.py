@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,7 +59,7 @@ class Pool:
             for chunk in read_rows(folder, run, metrics)
         ]
         if not chunks:
-            columns = {"seed": int, "replicate": int, "failed": bool, "note": str}
+            columns: dict[str, Any] = {"seed": int, "replicate": int, "failed": bool, "note": str}
             columns |= types | dict.fromkeys(metrics, float)
             return pd.DataFrame(columns=list(columns)).astype(columns)
         return pd.concat(chunks, ignore_index=True).drop_duplicates([*DRAW, "method"])
@@ -94,8 +95,9 @@ class Pool:
         absent = np.flatnonzero(done[1:] < len(plan.methods)) + 1
         others = f", and {len(short) - 1:,} more cells have gaps" if len(short) > 1 else ""
         return (
-            f"has {len(rows):,} of its {per_cell * len(plan.cells):,} rows. The cell "
-            f"({self.describe(self.cells[short[0]])}) lacks {_listed('replicate', absent.tolist())}{others}."
+            f"has {len(rows):,} of its {per_cell * len(plan.cells):,} rows. "
+            f"The cell ({self.describe(self.cells[short[0]])}) "
+            f"lacks {_listed('replicate', absent.tolist())}{others}."
         )
 
 

@@ -43,8 +43,8 @@ class Report:
             raise InputError(f"--metric {metric}: these runs did not measure it")
         if compare and not any(sheet.comparison() for sheet in self.sheets):
             raise InputError(
-                "--compare-paper: no cell with two replicates or more is one that the paper prints; "
-                "those are in the configs table2 to table5 and spider"
+                "--compare-paper: no cell with two replicates or more is in the paper, "
+                "whose cells are those of the configs table2 to table5 and spider"
             )
 
     def _metrics(self, pool: Pool, metric: str | None) -> Sequence[str]:
@@ -150,9 +150,9 @@ def _failures(pool: Pool) -> Iterator[str]:
     for method, failed in rows[rows.failed].groupby("method", observed=True):
         first = failed.sort_values(["cell", "replicate"]).iloc[0]
         yield (
-            f"{method} failed in {len(failed):,} of {(rows.method == method).sum():,} replicates, which "
-            f"are left out of its means. The first ({pool.describe(pool.cells[first.cell])}, "
-            f"replicate {first.replicate}): {first.note}"
+            f"{method} failed in {len(failed):,} of {(rows.method == method).sum():,} replicates, "
+            f"which are left out of its means. One of them "
+            f"({pool.describe(pool.cells[first.cell])}, replicate {first.replicate}): {first.note}"
         )
 
 

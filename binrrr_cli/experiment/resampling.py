@@ -12,10 +12,11 @@ from pydantic import Field, PrivateAttr, model_validator
 from binrrr_cli.bundled.catalogue import SPIDER
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.types import Ints, Problem
+from binrrr_cli.core.validation import validated
 from binrrr_cli.data.dataset import Dataset, read_dataset
 from binrrr_cli.data.encoding import Encoding
 from binrrr_cli.data.reading import Reading
-from binrrr_cli.data.synthetic import with_gaps
+from binrrr_cli.data.synthetic import check_removable, with_gaps
 from binrrr_cli.experiment.classification import ClassificationStudy, Exam, Trial
 from binrrr_cli.experiment.fields import Count, Many, Share
 from binrrr_cli.experiment.study import Cell, Key, digest
@@ -68,7 +69,7 @@ class DataStudy(ClassificationStudy):
         options = self.model_dump(
             include={field.name for field in fields(Reading)}, exclude_none=True
         )
-        reading = Reading(**{k: tuple(v) if isinstance(v, list) else v for k, v in options.items()})
+        reading = validated(Reading, options, "reading options")
         try:
             self._dataset = read_dataset(paths.get("X"), paths["Y"], reading)
         except InputError as error:
@@ -90,12 +91,8 @@ class DataStudy(ClassificationStudy):
         most = len(data.Y) - 1 - largest
         if max(map(self._test_rows, self.missing)) > max(most, 0):
             raise InputError(f"test_rows must leave two rows to fit, so be at most {max(most, 0)}")
-        observed = np.count_nonzero(data.Y)
         for share in self.missing:
-            if share and not 0 < round(share * observed) < observed:
-                raise InputError(
-                    f"missing = {share} must remove some of the {observed} cells and leave some"
-                )
+            check_removable(share, int(np.count_nonzero(data.Y)))
 
     def _test_rows(self, missing: float) -> int:
         return self.test_rows or (

@@ -142,7 +142,7 @@ class Sheet:
             title = ", ".join(filter(None, (self._row(cell), self._band(cell))))
             return title, {m: values[cell.id, m] for m in self.methods if (cell.id, m) in values}
 
-        grid = [[cell and panel(cell) for cell in row] for row in self._grid()]
+        grid = [[panel(cell) if cell else None for cell in row] for row in self._grid()]
         caption = f"{self.name}: {self._conditions}. Boxes span the quartiles; diamonds are means."
         name = f"{self.name}-{self.metric}" if self.pool.study.SHOWN else self.name
         yield Picture(name, caption, box_plots(grid, self.methods, self._quantity))

@@ -94,8 +94,9 @@ class Run:
         shard = " in shard {}/{}".format(*self.shard) * (self.shard[1] > 1)
         notes = [
             f"Methods: {', '.join(self.labels)}",
-            f"{len(self.cells):,} cells × {self.study.replicates:,} replicates × {len(self.labels)} methods: "
-            f"{wanted.any(axis=2).sum():,} tasks and {wanted.sum():,} rows{shard}, into {folder}",
+            f"{len(self.cells):,} cells × {self.study.replicates:,} replicates × "
+            f"{len(self.labels)} methods: {wanted.any(axis=2).sum():,} tasks and "
+            f"{wanted.sum():,} rows{shard}, into {folder}",
         ]
         caption = f"{self.manifest.name}: protocol {self.study.protocol}, seed {self.study.seed}"
         rows = [list(cell.keys.values()) for cell in self.cells]
@@ -140,7 +141,7 @@ class Run:
 
     def _compile(self, todo: NDArray[np.bool_]) -> None:
         """Once here, so that the workers load the kernels instead of each compiling them."""
-        for each in compress(self.contestants, todo.any(axis=(0, 1))):
+        for each in compress(self.contestants, np.ravel(todo.any(axis=(0, 1)))):
             if each.method:
                 each.method.prepare()
 

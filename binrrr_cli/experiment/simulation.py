@@ -4,19 +4,21 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from binrrr_cli.core.types import Problem
-from binrrr_cli.data.synthetic import NEW_ROWS, Design, draw
+from binrrr_cli.data.limits import require_memory
+from binrrr_cli.data.synthetic import NEW_ROWS, Design, check_removable, draw
 from binrrr_cli.experiment.classification import ClassificationStudy, Exam, Trial
 from binrrr_cli.experiment.fields import Checked, Count, Label, Many, Share
 from binrrr_cli.experiment.study import Cell, Key
 
 MAX_CELLS = 100_000
-MAX_BYTES = 4e9  # of one replicate's data
+_BYTES_PER_NUMBER = 40  # a float, and the copies that drawing and fitting make of it
 
 PRESETS: dict[str, dict[str, Any]] = {
     "I.1": {},
@@ -81,25 +83,25 @@ class SimulationStudy(ClassificationStudy):
     def _every_cell_can_be_drawn(self) -> Self:
         if (size := math.prod(map(len, self._axes()))) > MAX_CELLS:
             raise ValueError(f"the grid has {size:,} cells, and the limit is {MAX_CELLS:,}")
-        for n, shape in itertools.product(self.n, self.dimensions):
-            self._check_size(n, shape.p, shape.q)
+        for shape in self.dimensions:
+            if max(self.rank) > (most := min(shape.p, shape.q)):
+                raise ValueError(
+                    f"rank must be at most min(p, q) = {most} where p = {shape.p} and "
+                    f"q = {shape.q}, not {max(self.rank)}"
+                )
+        for n, shape, share in itertools.product(self.n, self.dimensions, self.missing):
+            check_removable(share, n * shape.q)
         return self
 
-    def _check_size(self, n: int, p: int, q: int) -> None:
-        if max(self.rank) > min(p, q):
-            raise ValueError(
-                f"rank must be at most min(p, q) = {min(p, q)} for p = {p} and q = {q}, not {max(self.rank)}"
+    def prepare(self, folder: Path) -> dict[str, str]:
+        n = max(self.n)
+        for p, q in ((shape.p, shape.q) for shape in self.dimensions):
+            require_memory(
+                _BYTES_PER_NUMBER * ((n + NEW_ROWS) * (p + q) + p * q),
+                f"a replicate with n = {n}, p = {p} and q = {q}",
+                "lower n or dimensions",
             )
-        if (needed := 8 * ((n + NEW_ROWS) * (p + 4 * q) + 2 * p * q)) > MAX_BYTES:
-            raise ValueError(
-                f"n = {n} with dimensions p = {p} and q = {q} needs about {needed / 1e9:,.0f} GB for "
-                f"one replicate's data, and the limit is {MAX_BYTES / 1e9:g} GB"
-            )
-        for share in self.missing:
-            if share and not 0 < round(share * n * q) < n * q:
-                raise ValueError(
-                    f"missing = {share} must remove some of the {n * q} cells and leave some"
-                )
+        return {}
 
     def _axes(self) -> tuple[list[Any], ...]:
         return self.n, self.dimensions, self.rank, self.truth, self.missing, self.settings

@@ -109,7 +109,7 @@ def read_rows(
         with pd.read_csv(
             path,
             usecols=[*types, *numbers],
-            dtype=types | numbers,  # type: ignore[arg-type]
+            dtype=types | numbers,
             nrows=count,
             chunksize=_CHUNK_ROWS,
             keep_default_na=False,
@@ -122,7 +122,7 @@ def read_rows(
                     rows.cell.isin(manifest.cells) & rows.method.isin(labels) & (rows.replicate > 0)
                 )
                 if not known.all():
-                    raise ValueError(f"line {int(known.idxmin()) + 2} is not a row of this study")
+                    raise ValueError(f"line {rows.index[~known][0] + 2} is not a row of this study")
                 yield rows.assign(method=rows.method.cat.rename_categories(labels))
     except (ValueError, OverflowError) as error:
         raise InputError(

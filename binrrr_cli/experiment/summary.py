@@ -15,8 +15,12 @@ def summarise(rows: pd.DataFrame, metric: str, scale: float = 1.0) -> pd.DataFra
     rows = rows[[*DRAW, "method", "failed", metric]].sort_values(DRAW, ignore_index=True)
     rows["value"] = scale * rows.pop(metric).mask(rows.failed)
     groups = rows.groupby(["cell", "method"], observed=True)
-    summary = groups.value.agg(mean="mean", sd="std", replicates="count")
-    summary["failed"] = groups.failed.sum()
+    summary = groups.agg(
+        mean=("value", "mean"),
+        sd=("value", "std"),
+        replicates=("value", "count"),
+        failed=("failed", "sum"),
+    )
     is_best = summary["mean"] == summary["mean"].groupby("cell", observed=True).transform("min")
 
     leaders = summary.index[is_best].to_frame(index=False).drop_duplicates("cell")

@@ -61,7 +61,7 @@ _PAGE = """\
 
 
 def render_page(title: str, blocks: Sequence[Block], format: str = "html") -> str:
-    """HTML is one self-contained page. Only it has the title and the figures; CSV has only tables."""
+    """Only HTML, one self-contained page, has the title and the figures. CSV has only tables."""
     body = "\n".join(filter(None, (_block(block, format) for block in blocks)))
     if format != "html":
         return body

@@ -4,6 +4,7 @@ import csv
 import html
 import io
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -133,7 +134,7 @@ def _aligned(table: Table, rows: list[list[str]], format: str, style: str) -> li
 
 def _text(table: Table) -> Iterator[str]:
     if table.caption:
-        yield from (escaped(table.caption, "text"), "")
+        yield from (textwrap.fill(escaped(table.caption, "text"), 100, break_on_hyphens=False), "")
     rows = [_cells(row, table, "text") for row in table.rows if not isinstance(row, Band)]
     lines = iter(_aligned(table, rows, "text", "simple"))
     yield from (next(lines), next(lines))
