@@ -27,6 +27,7 @@ CLASSES = {
     "imputer": "core.imputation.Imputer",
     "scaling": "core.scaling.Scaling",
     "point-fit": "core.types.PointFit",
+    "draws-fit": "core.draws.DrawsFit",
 }
 _TAGS = {f"binrrr_cli.{path}": tag for tag, path in CLASSES.items()}
 

@@ -2,92 +2,34 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from binrrr_cli.core import kernels
-from binrrr_cli.core.errors import FitError, InputError
-from binrrr_cli.core.simd import aligned, lanes, padded, round_up
-from binrrr_cli.core.types import Floats, Labels, Problem
+from binrrr_cli.core.errors import FitError
+from binrrr_cli.core.simd import aligned, padded, round_up
+from binrrr_cli.core.target import Target
+from binrrr_cli.core.types import Floats
 
-_BLOCK_ROWS = 128
-_LANES = 16
-_MOST_PASS_COST = 500_000_000
-_LONGEST_CALL = 2_000  # transitions; keeps memory flat and lets Ctrl-C through
+MALA_ACCEPTANCE = 0.5
+LMC_SHARE = 0.1  # of the tuned MALA step
+_TUNING_BATCH = 10
+BLUR = 1.0  # over how many leapfrogs' worth of margin HMC's gradient turns a corner
+_DRAWS_IN_A_CALL = 100
+_LONGEST_CALL = 2_000  # gradients; keeps memory flat and lets Ctrl-C through
 # An unadjusted chain whose moves Metropolis would accept less often than this has left its target.
 _LEAST_STABLE_ACCEPTANCE = 0.01
-
-
-def refuse_large(problem: Problem, name: str) -> None:
-    """These methods pass over the data tens of thousands of times."""
-    (n, p), q = problem.X.shape, problem.Y.shape[1]
-    if (work := pass_cost(n, p, q)) > _MOST_PASS_COST:
-        raise InputError(
-            f"{n:,} rows, {p:,} covariates and {q:,} responses are too many for {name}: one pass "
-            f"takes {work:.1e} operations, and the limit is {_MOST_PASS_COST:.0e}; "
-            "use --method auto or linear"
-        )
-
-
-def pass_cost(n: int, p: int, q: int) -> int:
-    """Multiplications in one gradient, roughly: the two products, the loss and the prior."""
-    return q * n * (2 * p + 48) + 4 * p * q * min(p, q)
-
-
-def blocked(X: Floats, Y: Labels, loss: str, weight: float, dtype: DTypeLike) -> kernels.Likelihood:
-    """The data laid out for the kernels."""
-    (n, columns), q = X.shape, Y.shape[1]
-    count = -(-n // _BLOCK_ROWS)
-    rows = -(-n // count)
-    scores = padded(q, rows, dtype)
-    by_row = aligned((count, rows, round_up(columns, lanes(scores))), dtype)
-    by_column = aligned((count, columns, scores.shape[1]), dtype)
-    labels = aligned((count, *scores.shape), np.int8)
-    for block in range(count):
-        x, y = X[block * rows : (block + 1) * rows], Y[block * rows : (block + 1) * rows]
-        by_row[block, : len(x), :columns] = x
-        by_column[block, :, : len(x)] = x.T
-        labels[block, :q, : len(y)] = y.T
-    code = kernels.LOSSES.index(loss)
-    return kernels.Likelihood(by_row, by_column, labels, scores, code, float(weight))
-
-
-def with_ones(X: Floats) -> Floats:
-    return np.column_stack([X, np.ones(len(X))])
-
-
-@dataclass(frozen=True)
-class Target:
-    """exp(-weight · summed loss) · prior. Coefficients are (p, q), or (p + 1, q) with the
-    intercepts in the last row."""
-
-    X: Floats
-    Y: Labels
-    loss: str
-    weight: float = 1.0
-    tau: float = 1.0
-    intercept: bool = False
-    drift_sign: float = 1.0
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.X.shape[1] + self.intercept, self.Y.shape[1]
-
-    @property
-    def dtype(self) -> DTypeLike:
-        """float32 only for covariates near standard units, whose scores lose no digits."""
-        size = np.abs(self.X).mean(axis=0).max(initial=0.0)
-        return np.float32 if size < 10 and self.weight <= 100 and self.tau > 1e-3 else np.float64
 
 
 @dataclass(frozen=True)
 class Stretch:
     """Consecutive transitions of a chain."""
 
+    length: int
     mean: Floats
-    draws: Floats
     acceptance: float  # the share of proposals taken
     chance: float  # their mean Metropolis probability, which is NaN if any was not finite
 
@@ -106,6 +48,47 @@ class Stretch:
         )
 
 
+@dataclass(frozen=True)
+class Axes:
+    """Moves are covariates @ (scales ∘ Z) @ responsesᵀ, for orthogonal bases; None is I."""
+
+    scales: Floats
+    covariates: Floats | None = None
+    responses: Floats | None = None
+
+    def onto(self, coefficients: Floats) -> Floats:
+        if self.covariates is not None:
+            coefficients = self.covariates.T @ coefficients
+        return coefficients if self.responses is None else coefficients @ self.responses
+
+    def back(self, coordinates: Floats) -> Floats:
+        if self.covariates is not None:
+            coordinates = self.covariates @ coordinates
+        return coordinates if self.responses is None else coordinates @ self.responses.T
+
+
+def _with_transpose(basis: Floats | None, dtype: DTypeLike) -> tuple[Floats, Floats]:
+    size = 0 if basis is None else len(basis)
+    forward, backward = padded(size, size, dtype), padded(size, size, dtype)
+    if basis is not None:
+        forward[:size, :size], backward[:size, :size] = basis, basis.T
+    return forward, backward
+
+
+class StepTuner:
+    """Robbins-Monro on the log of the step, towards an acceptance rate."""
+
+    def __init__(self, step: float, aim: float) -> None:
+        self.step, self._aim, self._crossings, self._last_miss = step, aim, 0, 0.0
+
+    def update(self, chance: float) -> None:
+        miss = chance - self._aim
+        # Kesten's rule: the gain falls only as the rate starts to straddle its aim.
+        self._crossings += miss * self._last_miss < 0
+        self._last_miss = miss
+        self.step *= float(np.exp(2 * miss / (1 + self._crossings) ** 0.6))
+
+
 class Chain:
     """`step` is the Langevin step. `leapfrogs` is the mean number in a transition: 1 for MALA,
     and for LMC, which is not `adjusted`."""
@@ -114,87 +97,92 @@ class Chain:
         self, target: Target, start: Floats, step: float, rng: np.random.Generator
     ) -> None:
         self.step, self.leapfrogs, self.adjusted = step, 1, True
-        self._rng, self._shape = rng, target.shape
-        dtype, X = target.dtype, with_ones(target.X) if target.intercept else target.X
-        self._likelihood = blocked(X, target.Y, target.loss, target.weight, dtype)
-        self._prior = _prior(target, dtype)
-        bits = aligned((4, _LANES), np.uint32)
+        self._rng, self._target = rng, target
+        self._likelihood, self._prior = target.lay_out()
+        (columns, q), dtype = target.shape, self._likelihood.X.dtype
+        bits = aligned((4, 16), np.uint32)
         bits[:] = rng.integers(1, 2**32, bits.shape)
-        columns, q = target.shape
         buffers = {name: padded(q, columns, dtype) for name in kernels.State._fields}
         visited, noise = padded(q, columns, np.float64), padded(q, columns, np.float32)
         self._state = kernels.State(**{**buffers, "bits": bits, "visited": visited, "noise": noise})
-        # Views, in the shape of the coefficients.
-        self.position, self.scales = self._view(self._state.position), self._view(buffers["scales"])
-        self.position[:], self.scales[:] = start, 1.0
+        self.position = self._view(self._state.position)
+        self.position[:] = start
+        self.precondition(Axes(np.ones(target.shape)))
+
+    def moved_to(self, target: Target) -> Chain:
+        """A chain on a similar target, which starts with all that this one has learned."""
+        chain = Chain(target, self.position, self.step, self._rng)
+        chain.precondition(self.axes)
+        return chain
+
+    def precondition(self, axes: Axes) -> None:
+        self.axes, like = axes, self._state.position
+        scales, move, half_turned = (aligned(like.shape, like.dtype) for _ in range(3))
+        self._view(scales)[:] = axes.scales
+        left, left_back = _with_transpose(axes.responses, like.dtype)
+        right_back, right = (
+            factor[: len(axes.scales)] for factor in _with_transpose(axes.covariates, like.dtype)
+        )
+        self._metric = kernels.Metric(scales, left, right, left_back, right_back, move, half_turned)
+        design = self._target.design
+        turned = design if axes.covariates is None else design @ axes.covariates
+        self._margin_speed = float(np.sqrt(((turned**2).mean(axis=0) @ axes.scales**2).mean()))
 
     def _view(self, buffer: Floats) -> Floats:
-        columns, q = self._shape
-        return buffer[..., :q, :columns].swapaxes(-1, -2)
+        columns, q = self._target.shape
+        return buffer[..., :q, :columns].mT
 
-    def density_and_drift(self) -> tuple[float, Floats]:
-        """The log-density at `position`, up to a constant, and the gradient that drives moves."""
-        density, _, _ = self._advance(0, self._draw_buffer(0))
-        return density, self._view(self._state.gradient).copy()
-
-    def _draw_buffer(self, count: int) -> Floats:
-        position = self._state.position
-        return np.empty((count, *position.shape), position.dtype)
-
-    def _advance(self, count: int, draws: Floats) -> tuple[float, Floats, Floats]:
+    def _advance(self, count: int, draws: int = 0) -> tuple[float, Floats, Floats, Floats]:
+        """The final log-density, the log acceptance ratios, their thresholds, and the draws."""
         # Random lengths keep a trajectory from returning to its start in some direction.
-        spread = self.leapfrogs // 2
-        leapfrogs = self._rng.integers(self.leapfrogs - spread, self.leapfrogs + spread + 1, count)
-        thresholds = (
-            -self._rng.exponential(size=count) if self.adjusted else np.full(count, -np.inf)
-        )
-        ratios = np.empty(count)
-        density = kernels.advance(
-            self._likelihood, self._prior, self._state, self.step, leapfrogs, thresholds, ratios, draws
-        )  # fmt: skip
-        return density, ratios, thresholds
+        spread, rng, position = self.leapfrogs // 2, self._rng, self._state.position
+        leapfrogs = rng.integers(self.leapfrogs - spread, self.leapfrogs + spread + 1, count)
+        thresholds = -rng.exponential(size=count) if self.adjusted else np.full(count, -np.inf)
+        ratios, kept = np.empty(count), np.empty((draws, *position.shape), position.dtype)
+        blur = BLUR * self._margin_speed * math.sqrt(2 * self.step) if spread else 0.0
+        parts = self._likelihood._replace(blur=blur), self._prior, self._metric, self._state
+        density = kernels.advance(*parts, self.step, leapfrogs, thresholds, ratios, kept)
+        return density, ratios, thresholds, self._view(kept)
 
-    def run(self, count: int, thinning: int | None = None) -> Stretch:
-        """Make `count` transitions. With `thinning`, which divides it, keep every such draw."""
+    def log_density(self) -> float:
+        """At `position`, up to a constant."""
+        return self._advance(0)[0]
+
+    def drift(self) -> Floats:
+        """The gradient that drives the moves, as of the last transition or `log_density`."""
+        return self.axes.back(self._view(self._state.gradient).copy())
+
+    def chance_of_next(self) -> float:
+        """Make one transition, and return its acceptance probability."""
+        ratio = self._advance(1)[1][0]
+        return 0.0 if math.isnan(ratio) else math.exp(min(ratio, 0))
+
+    def run(self, count: int, thinning: int = 1, draws: Floats | None = None) -> Stretch:
+        """Make `count` transitions, and fill `draws` with every `thinning`-th position."""
         self._state.visited[:] = 0
-        every = thinning or count + 1
-        draws = self._draw_buffer(count // every)
-        longest = round_up(_LONGEST_CALL // self.leapfrogs, thinning or 1)
+        longest = _LONGEST_CALL // self.leapfrogs
+        if draws is not None:
+            longest = min(round_up(longest, thinning), _DRAWS_IN_A_CALL * thinning)
         accepted, chance = 0, 0.0
         for done in range(0, count, longest):
             size = min(longest, count - done)
-            _, ratios, thresholds = self._advance(
-                size, draws[done // every : (done + size) // every]
+            _, ratios, thresholds, kept = self._advance(
+                size, 0 if draws is None else size // thinning
             )
+            if draws is not None:
+                draws[done // thinning : (done + size) // thinning] = kept
             accepted += int(np.count_nonzero(ratios > thresholds))
             # Metropolis simply rejects a proposal that is not finite; LMC has no such guard.
             ratios[~np.isfinite(ratios)] = -np.inf if self.adjusted else np.nan
             chance += np.exp(np.minimum(ratios, 0)).sum()
         mean = self._view(self._state.visited) / count
-        return Stretch(mean, self._view(draws), accepted / count, chance / count)
+        return Stretch(count, mean, accepted / count, chance / count)
 
-    def tune(self, count: int, acceptance: float, batch: int = 10) -> Floats:
-        """Make `count` transitions while steering the step to that acceptance rate.
-
-        Returns the position after each batch.
-        """
-        sizes = np.diff([*range(0, count, batch), count])
-        positions, crossings, last_miss = np.empty((len(sizes), *self._shape)), 0, 0.0
-        for index, size in enumerate(sizes):
-            miss = self.run(size).chance - acceptance
-            # Kesten's rule: the gain falls only as the rate starts to straddle its aim.
-            crossings, last_miss = crossings + (miss * last_miss < 0), miss
-            self.step *= float(np.exp(2 * miss / (1 + crossings) ** 0.6))
-            positions[index] = self.position
-        return positions
-
-
-def _prior(target: Target, dtype: DTypeLike) -> kernels.Prior:
-    p, q = target.X.shape[1], target.Y.shape[1]
-    short = min(p, q)
-    gram, identity, line = (padded(short, short, np.float64) for _ in range(3))
-    np.fill_diagonal(identity, 1.0)
-    tall = padded(max(p, q), short, np.float64)
-    inverse = padded(short, q if q <= p else p + target.intercept, dtype)
-    tau, sign = float(target.tau), float(target.drift_sign)
-    return kernels.Prior(p, q, target.intercept, tau, sign, tall, gram, identity, line, inverse)
+    def tune_langevin(self, count: int, adjusted: bool) -> None:
+        """Tune MALA's step over `count` transitions and freeze it. LMC takes a share of it."""
+        self.leapfrogs, tuner = 1, StepTuner(self.step, MALA_ACCEPTANCE)
+        for done in range(0, count, _TUNING_BATCH):
+            tuner.update(self.run(min(_TUNING_BATCH, count - done)).chance)
+            self.step = tuner.step
+        if not adjusted:
+            self.adjusted, self.step = False, self.step * LMC_SHARE

@@ -23,7 +23,7 @@ from binrrr_cli.core.simd import (
     store,
     total,
 )
-from binrrr_cli.core.simd_math import exp_negative, fill_normal, log, multiply, sweep
+from binrrr_cli.core.simd_math import exp_negative, fill, fill_normal, log, multiply, sweep
 
 LOSSES = ("hinge", "logistic")
 _HINGE = LOSSES.index("hinge")
@@ -39,6 +39,7 @@ class Likelihood(NamedTuple):
     scores: Array  # scratch: (response, row)
     loss: int  # an index into LOSSES
     weight: float
+    blur: float = 0.0  # the gradient turns a loss's corner over this margin; the density is exact
 
 
 class Prior(NamedTuple):
@@ -57,10 +58,22 @@ class Prior(NamedTuple):
     inverse: Array
 
 
+class Metric(NamedTuple):
+    """Momentum m moves Mᵀ by left @ (scales ∘ m) @ right. An empty matrix stands for I."""
+
+    scales: Array  # 0 on the padding
+    left: Array
+    right: Array
+    left_transposed: Array
+    right_transposed: Array
+    # Scratch.
+    move: Array
+    half_turned: Array
+
+
 class State(NamedTuple):
     position: Array
-    gradient: Array
-    scales: Array  # of each coefficient's moves; 0 on the padding
+    gradient: Array  # along the metric's axes
     visited: Array  # float64 sum of the positions
     bits: Array  # the state of the normal generator
     # Scratch.
@@ -71,14 +84,16 @@ class State(NamedTuple):
 
 
 @inner
-def _loss_terms(loss: int, margin: Vector) -> tuple[Vector, Vector, Vector]:
+def _loss_terms(loss: int, margin: Vector, blur: float) -> tuple[Vector, Vector, Vector]:
     """(a, b, slope), where the loss is a + log b with 1 ≤ b ≤ 2, and slope is minus its derivative.
 
     The b of many cells are multiplied, so that they share one logarithm.
     """
     if loss == _HINGE:
-        active = if_less(margin, 1.0, 1.0, 0.0)
-        return active * (1.0 - margin), full(1.0, margin), active
+        gap = 1.0 - margin
+        ramp = (gap + blur) * (0.5 / (blur + 1e-20))
+        ramp = if_less(ramp, 0.0, 0.0, ramp)
+        return if_less(gap, 0.0, 0.0, gap), full(1.0, margin), if_less(1.0, ramp, 1.0, ramp)
     small = exp_negative(absolute(margin))
     slope = if_less(margin, 0.0, 1.0, small) / (1.0 + small)
     return if_less(margin, 0.0, 0.0 - margin, 0.0), 1.0 + small, slope
@@ -87,7 +102,7 @@ def _loss_terms(loss: int, margin: Vector) -> tuple[Vector, Vector, Vector]:
 @inner
 def add_likelihood(likelihood: Likelihood, position: Array, gradient: Array) -> float:
     """Add to the gradient and return the log-likelihood. An empty cell adds a constant."""
-    X, Xt, Yt, scores, loss, weight = likelihood
+    X, Xt, Yt, scores, loss, weight, blur = likelihood
     summed = 0.0
     for block in range(len(X)):
         labels = Yt[block]
@@ -97,7 +112,7 @@ def add_likelihood(likelihood: Likelihood, position: Array, gradient: Array) -> 
             for j in range(0, scores.shape[1], lanes(scores)):
                 for i in range(first, first + TILE_ROWS):
                     y = load_as(labels, i, j, scores)
-                    term, factor, slope = _loss_terms(loss, y * load(scores, i, j))
+                    term, factor, slope = _loss_terms(loss, y * load(scores, i, j), blur)
                     terms, factors = terms + term, factors * factor
                     store(scores, i, j, y * weight * slope)
             summed += total(terms + log(factors))
@@ -150,8 +165,42 @@ def _set_prior(prior: Prior, position: Array, gradient: Array) -> float:
 
 
 @inner
-def _evaluate(likelihood: Likelihood, prior: Prior, position: Array, gradient: Array) -> float:
-    return _set_prior(prior, position, gradient) + add_likelihood(likelihood, position, gradient)
+def _turn(matrix: Array, left: Array, right: Array, scratch: Array) -> None:
+    """matrix = left @ matrix @ right."""
+    if len(left):
+        multiply(scratch, left, matrix, len(left), np.bool_(False))
+        _copy(matrix, scratch)
+    if len(right):
+        multiply(scratch, matrix, right, len(right), np.bool_(False))
+        _copy(matrix, scratch)
+
+
+@inner
+def _evaluate(
+    likelihood: Likelihood, prior: Prior, metric: Metric, position: Array, gradient: Array
+) -> float:
+    density = _set_prior(prior, position, gradient) + add_likelihood(likelihood, position, gradient)
+    _turn(gradient, metric.left_transposed, metric.right_transposed, metric.half_turned)
+    return density
+
+
+@inner
+def _glide(position: Array, time: float, metric: Metric, momentum: Array) -> None:
+    if not len(metric.left) + len(metric.right):
+        _shift(position, time, metric.scales, momentum)
+        return
+    move = metric.move
+    fill(move, 0.0)
+    _shift(move, time, metric.scales, momentum)
+    _turn(move, metric.left, metric.right, metric.half_turned)
+    _add(position, move)
+
+
+@inner
+def _add(out: Array, source: Array) -> None:
+    for i in range(out.shape[0]):
+        for j in range(0, out.shape[1], lanes(out)):
+            store(out, i, j, load(out, i, j) + load_as(source, i, j, out))
 
 
 @inner
@@ -183,6 +232,7 @@ def _kinetic_gain(momentum: Array, noise: Array) -> float:
 def advance(
     likelihood: Likelihood,
     prior: Prior,
+    metric: Metric,
     state: State,
     step: float,
     leapfrogs: Array,
@@ -197,27 +247,25 @@ def advance(
     densities, so log-uniform thresholds give MALA, and -inf gives LMC. `draws` is filled at even
     intervals.
     """
-    position, gradient, scales, visited, bits, proposal, proposal_gradient, momentum, noise = state
-    stride = np.sqrt(2 * step)
+    position, gradient, visited, bits, proposal, proposal_gradient, momentum, noise = state
+    stride, scales = np.sqrt(2 * step), metric.scales
     thinning = len(thresholds) // len(draws) if len(draws) else 0
-    density = proposed = _evaluate(likelihood, prior, position, gradient)
+    density = proposed = _evaluate(likelihood, prior, metric, position, gradient)
     for t in range(len(thresholds)):
         fill_normal(noise, bits)
         _copy(momentum, noise)
         _copy(proposal, position)
         _shift(momentum, stride / 2, scales, gradient)
         for left in range(leapfrogs[t], 0, -1):
-            _shift(proposal, stride, scales, momentum)
-            proposed = _evaluate(likelihood, prior, proposal, proposal_gradient)
+            _glide(proposal, stride, metric, momentum)
+            proposed = _evaluate(likelihood, prior, metric, proposal, proposal_gradient)
             _shift(momentum, stride if left > 1 else stride / 2, scales, proposal_gradient)
         log_ratios[t] = proposed - density - _kinetic_gain(momentum, noise)
         if log_ratios[t] > thresholds[t]:  # false for NaN
             _copy(position, proposal)
             _copy(gradient, proposal_gradient)
             density = proposed
-        for i in range(visited.shape[0]):
-            for j in range(0, visited.shape[1], lanes(visited)):
-                store(visited, i, j, load(visited, i, j) + load_as(position, i, j, visited))
+        _add(visited, position)
         if thinning and (t + 1) % thinning == 0:
             _copy(draws[t // thinning], position)
     return density

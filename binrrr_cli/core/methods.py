@@ -29,6 +29,8 @@ _BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     "LMC-H": ("sampling", {"sampler": "LMC", "loss": "hinge"}),
     "MALA-logit": ("sampling", {"sampler": "MALA", "loss": "logistic"}),
     "MALA-H": ("sampling", {"sampler": "MALA", "loss": "hinge"}),
+    "HMC-logit": ("sampling", {"sampler": "HMC", "loss": "logistic"}),
+    "HMC-H": ("sampling", {"sampler": "HMC", "loss": "hinge"}),
     "mRRR": ("mrrr", {}),
     "nuclear": ("nuclear", {}),
     "prevalence": ("prevalence", {}),

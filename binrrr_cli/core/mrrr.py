@@ -11,9 +11,9 @@ from scipy.linalg import lapack
 
 from binrrr_cli.core import mrrr_kernels as kernels
 from binrrr_cli.core import progress, splits
-from binrrr_cli.core.chain import blocked, refuse_large, with_ones
 from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.simd import padded
+from binrrr_cli.core.target import blocked, refuse_large, with_ones
 from binrrr_cli.core.types import Floats, Ints, Labels, PointFit, Problem
 
 Protocol = Literal["published", "corrected"]

@@ -1,27 +1,36 @@
-"""The paper's methods: the mean of a Gibbs posterior, under a study's protocol or on users' data."""
+"""The paper's estimator, the mean of a Gibbs posterior: in a study, or on a user's own data."""
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from binrrr_cli.core import mrrr
-from binrrr_cli.core.chain import Chain, Target
+from binrrr_cli.core import mrrr, posterior, tuning
+from binrrr_cli.core.calibration import Calibration
+from binrrr_cli.core.chain import Chain
+from binrrr_cli.core.draws import DrawsFit
 from binrrr_cli.core.errors import InputError
-from binrrr_cli.core.types import Fit, PointFit, Problem
+from binrrr_cli.core.scaling import Scaling
+from binrrr_cli.core.target import Target, refuse_large
+from binrrr_cli.core.types import Fit, Floats, PointFit, Problem
 
 _ITERATIONS = {"published": 15_000, "corrected": 30_000}
 _BURN_IN = 1_000
-_MALA_ACCEPTANCE = 0.5
-_LMC_SHARE = 0.1  # of the tuned MALA step
+# On a user's data: multiplications for one chain, and the range of gradients that they may buy.
+_WORK, _LIMITS, _BURN_INS = 1.5e11, (2_000, 1_000_000), (800, 4_000)
+_FIRST_WEIGHT = {"hinge": 0.5}  # where its intervals have their stated coverage; otherwise 1
+_MOST_COEFFICIENTS = 60_000
+_STORED_NUMBERS, _LEAST_STORED_DRAWS = 4_000_000, 100
 
 
 @dataclass(frozen=True)
 class Settings:
-    """A value left at None takes its protocol's default. No protocol means a user's own data."""
+    """A value left at None takes its protocol's default. No protocol means a user's own data.
 
-    sampler: Literal["LMC", "MALA", "HMC"] = "MALA"
+    `iterations`, which includes `burn_in`, counts the gradients of one chain.
+    """
+
+    sampler: posterior.Sampler = "MALA"
     loss: str = "hinge"
     protocol: mrrr.Protocol | None = None
     iterations: int | None = None
@@ -35,42 +44,103 @@ class Settings:
                 raise InputError(f"{name} must be a number from 1e-8 to 1e8, not {value}")
         if self.burn_in is not None and self.burn_in < 0:
             raise InputError(f"burn_in must be 0 or more, not {self.burn_in}")
-        burn_in, iterations = self.lengths
+        burn_in, iterations = self.lengths(cost=1)
         if burn_in >= iterations:
             raise InputError(f"burn_in ({burn_in}) must be below iterations ({iterations})")
 
-    @property
-    def lengths(self) -> tuple[int, int]:
-        """The burn-in, and the most transitions of a chain, burn-in included."""
-        most = _ITERATIONS[self.protocol or "corrected"]
+    def lengths(self, cost: int) -> tuple[int, int]:
+        """The burn-in and the iterations, where a gradient takes `cost` multiplications."""
+        if self.protocol:
+            iterations, burn_in = _ITERATIONS[self.protocol], _BURN_IN
+        else:
+            iterations = max(int(np.clip(_WORK / cost, *_LIMITS)), 2 * (self.burn_in or 0))
+            limit = self.iterations or iterations
+            burn_in = min(int(np.clip(limit // 8, *_BURN_INS)), limit // 2)
         return (
-            _BURN_IN if self.burn_in is None else self.burn_in,
-            most if self.iterations is None else self.iterations,
+            burn_in if self.burn_in is None else self.burn_in,
+            iterations if self.iterations is None else self.iterations,
         )
 
 
-def _follow_protocol(problem: Problem, settings: Settings, rng: np.random.Generator) -> PointFit:
-    start = mrrr.fit(problem, mrrr.Settings(settings.protocol), rng)
-    published, adjusted = settings.protocol == "published", settings.sampler == "MALA"
+def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> Fit:
+    refuse_large(problem, settings.sampler)
+    if settings.protocol and settings.sampler != "HMC":
+        return _follow_paper(problem, settings, rng)
+    (_, p), q = problem.X.shape, problem.Y.shape[1]
+    if (p + 1) * q > _MOST_COEFFICIENTS:
+        raise InputError(
+            f"{settings.sampler} keeps draws of at most {_MOST_COEFFICIENTS:,} coefficients, and "
+            f"{p:,} covariates by {q:,} responses are more; use --method auto or linear"
+        )
+    if settings.protocol:
+        as_given = Scaling(np.zeros(p), np.ones(p))
+        return _sample(_paper_target(problem, settings), as_given, None, settings, rng)
+    return _fit_own_data(problem, settings, rng)
+
+
+def _paper_target(problem: Problem, settings: Settings, drift_sign: int = 1) -> Target:
     weight, tau = settings.weight or 1.0, settings.tau or 1.0
-    target = Target(problem.X, problem.Y, settings.loss, weight, tau, False, -1 if published else 1)
-    burn_in, iterations = settings.lengths
-    chain = Chain(target, start.slopes, math.prod(target.shape) ** (-1.7 if published else -1), rng)
-    if not published:
-        chain.tune(burn_in, _MALA_ACCEPTANCE)
-    if not adjusted:
-        chain.adjusted = False
-        chain.step *= len(problem.X) ** -2 if published else _LMC_SHARE
-    if published and burn_in:
-        chain.run(burn_in)
+    return Target(problem.X, problem.Y, settings.loss, weight, tau, drift_sign=drift_sign)
+
+
+def _follow_paper(problem: Problem, settings: Settings, rng: np.random.Generator) -> PointFit:
+    """One chain from the mRRR slopes. The protocols are two sets of values for it."""
+    start = mrrr.fit(problem, mrrr.Settings(settings.protocol), rng).slopes
+    published, adjusted = settings.protocol == "published", settings.sampler == "MALA"
+    target = _paper_target(problem, settings, -1 if published else 1)
+    burn_in, iterations = settings.lengths(target.cost)
+    chain = Chain(target, start, max(start.size, 1) ** (-1.7 if published else -1), rng)
+    if published:
+        chain.adjusted = adjusted
+        chain.step *= 1 if adjusted else len(problem.X) ** -2
+        if burn_in:
+            chain.run(burn_in)
+    else:
+        chain.tune_langevin(burn_in, adjusted)
     kept = chain.run(iterations - burn_in)
     kept.check()
     facts = {"acceptance": kept.acceptance, "step": chain.step}
     return PointFit(np.zeros(target.shape[1]), kept.mean, facts)
 
 
-def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> Fit:
-    return _follow_protocol(problem, settings, rng)
+def _fit_own_data(problem: Problem, settings: Settings, rng: np.random.Generator) -> DrawsFit:
+    scaling = Scaling.learn(problem.X)
+    varying = np.count_nonzero(scaling.factor)
+    weight = settings.weight or _FIRST_WEIGHT.get(settings.loss, 1.0)
+    tau = settings.tau or 1 / math.sqrt(max(varying, 1))  # scores then have a prior sd of 1
+    first = Target(scaling.apply(problem.X), problem.Y, settings.loss, weight, tau, intercept=True)
+    free = [name for name in ("tau", "weight") if varying and getattr(settings, name) is None]
+    seed = int(rng.integers(2**63))
+    target, calibration = problem.once(
+        ("tuning", seed, settings.loss, settings.weight, settings.tau),
+        lambda: tuning.tune(first, free, problem.groups, np.random.default_rng(seed)),
+    )
+    return _sample(target, scaling, calibration, settings, rng)
+
+
+def _sample(
+    target: Target,
+    scaling: Scaling,
+    calibration: Calibration | None,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> DrawsFit:
+    sample = posterior.sample(target, settings.sampler, *settings.lengths(target.cost), rng)
+    most_thinning = max(sample.draws.shape[1] // _LEAST_STORED_DRAWS, 1)
+    thinning = min(math.ceil(sample.draws.size / _STORED_NUMBERS), most_thinning)
+
+    def finish(coefficients: Floats) -> Floats:
+        """On the scale of log-odds, with intercepts."""
+        if not target.intercept:
+            return np.insert(coefficients, len(sample.mean), 0, axis=-2)
+        if calibration is None:
+            return coefficients.copy()
+        calibrated = coefficients * calibration.gain.astype(coefficients.dtype)
+        calibrated[..., -1, :] += calibration.offset - calibration.gain * sample.mean[-1]
+        return calibrated
+
+    facts = {**sample.facts, "weight": target.weight, "tau": target.tau}
+    return DrawsFit(scaling, finish(sample.mean), finish(sample.draws[:, ::thinning]), facts)
 
 
 def prepare() -> None:

@@ -1,0 +1,114 @@
+"""Several chains, run until their draws can be trusted or a limit is reached."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from binrrr_cli.core import progress, warmup
+from binrrr_cli.core.chain import Chain
+from binrrr_cli.core.target import Target
+from binrrr_cli.core.types import Diagnostics, Floats
+
+Sampler = Literal["LMC", "MALA", "HMC"]
+
+CHAINS = 4
+MOST_R_HAT = 1.01
+LEAST_ESS = 400
+_DRAWS = 500  # held for each chain, however long it runs
+_GRADIENTS_PER_DRAW = 8  # at the least
+_SUSPECTS = 16  # coefficients that each quick screen hands to ArviZ
+
+
+@dataclass(frozen=True)
+class Sample:
+    mean: Floats  # over every transition, thinned out or not
+    draws: Floats  # (chain, draw, *target.shape)
+    facts: Diagnostics
+
+
+def sample(
+    target: Target, sampler: Sampler, burn_in: int, limit: int, rng: np.random.Generator
+) -> Sample:
+    """`burn_in` and `limit`, which includes it, count the gradients of one chain.
+
+    The run doubles until it is good enough, and each time every other draw is dropped.
+    """
+    progress.advance("sampling", 0, limit)
+    chains = _ready_chains(target, sampler, burn_in, rng)
+    leapfrogs = chains[0].leapfrogs
+    most = max((limit - burn_in) // leapfrogs, 1)
+    count = min(_DRAWS, most)
+    thinning = max(min(_GRADIENTS_PER_DRAW // leapfrogs, most // count), 1)
+    draws = np.empty((CHAINS, count, *target.shape), np.float32)
+    kept, stretches = 0, []
+    while True:
+        for chain, own in zip(chains, draws, strict=True):
+            stretch = chain.run((count - kept) * thinning, thinning, own[kept:])
+            stretch.check()
+            stretches.append(stretch)
+        gradients = burn_in + count * thinning * leapfrogs
+        progress.advance("sampling", min(gradients, limit), limit)
+        r_hat, ess = worst_mixing(draws)
+        converged = r_hat <= MOST_R_HAT and ess >= LEAST_ESS
+        if converged or 2 * count * thinning > most:
+            break
+        kept, thinning = count // 2, 2 * thinning
+        draws[:, :kept] = draws[:, 1::2]
+    lengths = [stretch.length for stretch in stretches]
+    facts: Diagnostics = {
+        "converged": converged,
+        "stopped": _verdict(converged, limit),
+        **({"r_hat": r_hat, "ess": ess} if np.isfinite(r_hat + ess) else {}),
+        "acceptance": float(np.average([each.acceptance for each in stretches], weights=lengths)),
+        "chains": CHAINS,
+        "iterations": gradients,
+    }
+    return Sample(np.average([each.mean for each in stretches], 0, lengths), draws, facts)
+
+
+def _ready_chains(
+    target: Target, sampler: Sampler, burn_in: int, rng: np.random.Generator
+) -> list[Chain]:
+    chains = [warmup.start(target, own) for own in rng.spawn(CHAINS)]
+    langevin_tuning = 0 if sampler == "HMC" else burn_in // 4
+    warmup.warm_up(chains, burn_in - langevin_tuning)
+    if sampler != "HMC":
+        for chain in chains:
+            chain.tune_langevin(langevin_tuning, adjusted=sampler == "MALA")
+    return chains
+
+
+def _verdict(converged: bool, limit: int) -> str:
+    aim = f"R-hat at most {MOST_R_HAT} and {LEAST_ESS} effective draws"
+    if converged:
+        return f"converged: {aim}"
+    return f"at the limit of {limit:,} iterations, short of {aim}; raise `iterations`"
+
+
+def worst_mixing(draws: Floats) -> tuple[float, float]:
+    """The largest rank-normalised R-hat and the least bulk effective sample size.
+
+    ArviZ takes milliseconds for each coefficient, so it sees only those that look worst.
+    """
+    from arviz_stats.base import array_stats
+
+    flat = draws.reshape(*draws.shape[:2], -1)
+    if flat.shape[1] < 10:
+        return np.nan, np.nan
+    chosen = flat[:, :, _suspects(flat)]
+    r_hat = array_stats.rhat(chosen, chain_axis=0, draw_axis=1)
+    return float(r_hat.max()), float(array_stats.ess(chosen, chain_axis=0, draw_axis=1).min())
+
+
+def _suspects(flat: Floats) -> Floats:
+    """Coefficients whose location or spread differs most between parts of the chains."""
+    halves, tenths = (
+        [part for chain in flat for part in np.array_split(chain, parts)] for parts in (2, 10)
+    )
+    spreads = np.array([half.std(axis=0) for half in halves])
+    screens = [
+        np.std([part.mean(axis=0) for part in parts], axis=0) for parts in (halves, tenths)
+    ] + [spreads.std(axis=0)]
+    scale = spreads.mean(axis=0) + np.finfo(np.float32).tiny
+    return np.unique([np.argsort(screen / scale)[-_SUSPECTS:] for screen in screens])
