@@ -81,12 +81,14 @@ class Model:
     def describe(self) -> list[str]:
         """How the fit went, in a line for each fact."""
         facts = dict(self.fit.diagnostics())
-        stored = facts.pop("stored_rows", 0)
+        stored, warning = facts.pop("stored_rows", 0), facts.pop("warning", None)
         lines = [f"Fitted {self.method}" + (":" if facts else ".")]
         for name, value in facts.items():
             shown = f"{value:.4g}" if isinstance(value, float) else value
             shown = ("no", "yes")[value] if isinstance(value, bool) else shown
             lines.append(f"  {name.replace('_', ' '):{max(map(len, facts))}}  {shown}")
+        if warning:
+            lines.append(f"Warning: {warning}")
         if stored:
             lines.append(
                 f"The model holds the covariates of {stored} training rows, as a support vector "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -56,7 +57,11 @@ def read_dataset(x_path: Path | None, y_path: Path, reading: Reading) -> Dataset
         y, x = matched.left.take(matched.left_rows), matched.right.take(matched.right_rows)
         rows = f"{counted(len(y.table), 'row')}, matched {matched.how}"
         notes = [*x.table.notes, *y.table.notes, *matched.notes]
+    return assemble(x, y, reading, rows, notes)
 
+
+def assemble(x: Rows, y: Rows, reading: Reading, rows: str, notes: Sequence[str] = ()) -> Dataset:
+    """From covariates and responses in the same rows, which `rows` describes."""
     responses = _response_names(_usable(y.table, reading), reading)
     coding = Coding.learn(y.table, responses, reading)
     Y = coding.apply(y.table, responses)

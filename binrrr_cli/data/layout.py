@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -44,7 +44,10 @@ class Records(Iterator[Row]):
         return next(self._rows)
 
 
-def find_layout(text: str, source: str, decimal: str | None) -> Layout:
+def find_layout(
+    text: str, source: str, decimal: str | None, is_data: Callable[[Row], bool] | None = None
+) -> Layout:
+    """`is_data` says of the first row that it is no header, for tables with a rule of their own."""
     hint = _SEPARATOR_HINT.match(text)
     start = hint.end() if hint else 0
     separator = hint[1] if hint else max(_SEPARATORS, key=lambda each: _regularity(text, each))
@@ -57,12 +60,13 @@ def find_layout(text: str, source: str, decimal: str | None) -> Layout:
     if not sample:
         raise InputError(f"{source} is empty")
     rows = [[tidy(cell) for cell in row[:_SAMPLE_COLUMNS]] for _, row, _ in sample]
-    if _is_data(rows[0]):
+    if (is_data or _is_data)(rows[0]):
         return Layout(separator, [], start, 1, decimal or _decimal(rows, separator, source))
 
     place = _header_place(rows)
     number, header, end = sample[place]
-    if _is_data(rows[place][1:]) and len(set(rows[place][1:])) < len(rows[place][1:]):
+    names = rows[place][1:]
+    if not is_data and _is_data(names) and len(set(filter(None, names))) < sum(map(bool, names)):
         raise InputError(f"{source}, row {number}: values, not column names; add a header row")
     if _is_one_short(header, [row for _, row, _ in sample[place + 1 :]]):
         header = ["", *header]

@@ -3,7 +3,7 @@
 import csv
 import io
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from binrrr_cli.core.errors import InputError
-from binrrr_cli.data.layout import Records, find_layout
+from binrrr_cli.data.layout import Records, Row, find_layout
 from binrrr_cli.data.limits import require_memory
 from binrrr_cli.data.reading import MISSING_MARKS, Reading
 from binrrr_cli.data.source import read_text
@@ -30,12 +30,14 @@ def read_table(path: Path, reading: Reading, text: Iterable[str] = ()) -> Table:
 class TableFile:
     """A file whose header is known, so that a caller can choose the columns to keep as text."""
 
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(
+        self, path: Path, reading: Reading, is_data: Callable[[Row], bool] | None = None
+    ) -> None:
         text, sheet = read_text(path, reading.sheet)
         self._reading = reading
         self.source = f"{path}, sheet '{sheet}'" if sheet else str(path)
         try:
-            self._layout = find_layout(text, self.source, reading.decimal)
+            self._layout = find_layout(text, self.source, reading.decimal, is_data)
             self._measure(text)
         except csv.Error as error:
             raise self._malformed(error) from None
@@ -45,13 +47,13 @@ class TableFile:
     def header(self) -> list[str]:
         return self._layout.header
 
-    def load(self, text: Iterable[str] = ()) -> Table:
-        """The table. The first column and those in `text` stay as typed: 007 does not become 7."""
+    def load(self, text: Iterable[str] = (), leading: int = 1) -> Table:
+        """The table. The `leading` columns and those in `text` stay as typed: 007 is not 7."""
         reading = self._reading
         named = (*text, *reading.categorical, reading.id or "id", reading.group or "id")
         keys = set(map(name_key, named))
-        as_text = {0, *(i for i, name in enumerate(self.header) if name_key(name) in keys)}
-        columns = self._parse(as_text)
+        as_text = {i for i, name in enumerate(self.header) if name_key(name) in keys}
+        columns = self._parse(as_text.union(range(min(leading, self._width))))
         empty = [_empty_cells(column) for column in columns]
         rows = self._layout.first_row + np.arange(len(empty[0]))
         is_empty = np.all(empty, axis=0)

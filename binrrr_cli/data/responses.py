@@ -121,7 +121,7 @@ class Coding:
         if not Y.all():
             remedies.insert(0, "--blank absent if an empty cell means no")
         raise InputError(
-            f'{table.source}: no response is a "no"; the values are '
+            f'{table.source}: no response is a "no", which leaves one class; the values are '
             f"{listed(_values(table, names))}. Give {', or '.join(remedies)}"
         )
 

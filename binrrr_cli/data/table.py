@@ -68,12 +68,6 @@ class Table:
     empty_rows: Ints = field(default_factory=lambda: np.zeros(0, np.intp))  # left out of `rows`
     notes: tuple[str, ...] = ()
 
-    @classmethod
-    def from_frame(cls, frame: pd.DataFrame, source: str) -> Table:
-        names = [tidy(str(name)) for name in frame.columns]
-        require_distinct(names, source)
-        return cls(source, dict(zip(names, columns_of(frame), strict=True)), np.arange(len(frame)))
-
     def __len__(self) -> int:
         return len(self.rows)
 
