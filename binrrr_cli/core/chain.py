@@ -14,10 +14,10 @@ from binrrr_cli.core.simd import aligned, padded, round_up
 from binrrr_cli.core.target import Target
 from binrrr_cli.core.types import Floats
 
-MALA_ACCEPTANCE = 0.5
-LMC_SHARE = 0.1  # of the tuned MALA step
+_MALA_ACCEPTANCE = 0.5
+_LMC_SHARE = 0.1  # of the tuned MALA step
 _TUNING_BATCH = 10
-BLUR = 1.0  # over how many leapfrogs' worth of margin HMC's gradient turns a corner
+_BLUR = 1.0  # over how many leapfrogs' worth of margin HMC's gradient turns a corner
 _DRAWS_IN_A_CALL = 100
 _LONGEST_CALL = 2_000  # gradients; keeps memory flat and lets Ctrl-C through
 # An unadjusted chain whose moves Metropolis would accept less often than this has left its target.
@@ -139,7 +139,7 @@ class Chain:
         leapfrogs = rng.integers(self.leapfrogs - spread, self.leapfrogs + spread + 1, count)
         thresholds = -rng.exponential(size=count) if self.adjusted else np.full(count, -np.inf)
         ratios, kept = np.empty(count), np.empty((draws, *position.shape), position.dtype)
-        blur = BLUR * self._margin_speed * math.sqrt(2 * self.step) if spread else 0.0
+        blur = _BLUR * self._margin_speed * math.sqrt(2 * self.step) if spread else 0.0
         parts = self._likelihood._replace(blur=blur), self._prior, self._metric, self._state
         density = kernels.advance(*parts, self.step, leapfrogs, thresholds, ratios, kept)
         return density, ratios, thresholds, self._view(kept)
@@ -180,9 +180,9 @@ class Chain:
 
     def tune_langevin(self, count: int, adjusted: bool) -> None:
         """Tune MALA's step over `count` transitions and freeze it. LMC takes a share of it."""
-        self.leapfrogs, tuner = 1, StepTuner(self.step, MALA_ACCEPTANCE)
+        self.leapfrogs, tuner = 1, StepTuner(self.step, _MALA_ACCEPTANCE)
         for done in range(0, count, _TUNING_BATCH):
             tuner.update(self.run(min(_TUNING_BATCH, count - done)).chance)
             self.step = tuner.step
         if not adjusted:
-            self.adjusted, self.step = False, self.step * LMC_SHARE
+            self.adjusted, self.step = False, self.step * _LMC_SHARE

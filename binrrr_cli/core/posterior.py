@@ -15,7 +15,7 @@ Sampler = Literal["LMC", "MALA", "HMC"]
 CHAINS = 4
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
-_DRAWS = 500  # held for each chain, however long it runs
+_HELD_DRAWS = 1_000  # of each chain, however long it runs
 _GRADIENTS_PER_DRAW = 8  # at the least
 _SUSPECTS = 16  # coefficients that each quick screen hands to ArviZ
 
@@ -32,39 +32,40 @@ def sample(
 ) -> Sample:
     """`burn_in` and `limit`, which includes it, count the gradients of one chain.
 
-    The run doubles until it is good enough, and each time every other draw is dropped.
+    The run doubles until it is good enough. When the store is full, every other draw is dropped.
     """
     progress.advance("sampling", 0, limit)
     chains = _ready_chains(target, sampler, burn_in, rng)
     leapfrogs = chains[0].leapfrogs
     most = max((limit - burn_in) // leapfrogs, 1)
-    count = min(_DRAWS, most)
-    thinning = max(min(_GRADIENTS_PER_DRAW // leapfrogs, most // count), 1)
-    draws = np.empty((CHAINS, count, *target.shape), np.float32)
+    first = min(_HELD_DRAWS // 2, most)
+    thinning = max(min(_GRADIENTS_PER_DRAW // leapfrogs, most // first), 1)
+    draws = np.empty((CHAINS, min(_HELD_DRAWS, most), *target.shape), np.float32)
     kept, stretches = 0, []
     while True:
+        count = min(2 * kept or first, most // thinning)
         for chain, own in zip(chains, draws, strict=True):
-            stretch = chain.run((count - kept) * thinning, thinning, own[kept:])
-            stretch.check()
-            stretches.append(stretch)
-        gradients = burn_in + count * thinning * leapfrogs
+            stretches.append(chain.run((count - kept) * thinning, thinning, own[kept:count]))
+            stretches[-1].check()
+        kept, gradients = count, burn_in + count * thinning * leapfrogs
         progress.advance("sampling", min(gradients, limit), limit)
-        r_hat, ess = worst_mixing(draws)
+        r_hat, ess = worst_mixing(draws[:, :kept])
         converged = r_hat <= MOST_R_HAT and ess >= LEAST_ESS
-        if converged or 2 * count * thinning > most:
+        if converged or most // thinning < 1.1 * kept:
             break
-        kept, thinning = count // 2, 2 * thinning
-        draws[:, :kept] = draws[:, 1::2]
+        if kept == _HELD_DRAWS:
+            kept, thinning = kept // 2, 2 * thinning
+            draws[:, :kept] = draws[:, 1::2]
     lengths = [stretch.length for stretch in stretches]
     facts: Diagnostics = {
         "converged": converged,
-        "stopped": _verdict(converged, limit),
         **({"r_hat": r_hat, "ess": ess} if np.isfinite(r_hat + ess) else {}),
         "acceptance": float(np.average([each.acceptance for each in stretches], weights=lengths)),
         "chains": CHAINS,
         "iterations": gradients,
+        **_verdict(converged, limit),
     }
-    return Sample(np.average([each.mean for each in stretches], 0, lengths), draws, facts)
+    return Sample(np.average([each.mean for each in stretches], 0, lengths), draws[:, :kept], facts)
 
 
 def _ready_chains(
@@ -79,11 +80,12 @@ def _ready_chains(
     return chains
 
 
-def _verdict(converged: bool, limit: int) -> str:
-    aim = f"R-hat at most {MOST_R_HAT} and {LEAST_ESS} effective draws"
+def _verdict(converged: bool, limit: int) -> Diagnostics:
+    aim = f"R-hat of at most {MOST_R_HAT} and {LEAST_ESS} effective draws"
     if converged:
-        return f"converged: {aim}"
-    return f"at the limit of {limit:,} iterations, short of {aim}; raise `iterations`"
+        return {"stopped": f"on reaching {aim}"}
+    warning = f"The chains fell short of {aim}, so intervals are rough. Set more iterations."
+    return {"stopped": f"at the limit of {limit:,} iterations", "warning": warning}
 
 
 def worst_mixing(draws: Floats) -> tuple[float, float]:

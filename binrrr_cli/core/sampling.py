@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binrrr_cli.core import mrrr, posterior, tuning
-from binrrr_cli.core.calibration import Calibration
+from binrrr_cli.core import mrrr, posterior, span, tuning
 from binrrr_cli.core.chain import Chain
 from binrrr_cli.core.draws import DrawsFit
 from binrrr_cli.core.errors import InputError
@@ -73,8 +72,7 @@ def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> Fit:
             f"{p:,} covariates by {q:,} responses are more; use --method auto or linear"
         )
     if settings.protocol:
-        as_given = Scaling(np.zeros(p), np.ones(p))
-        return _sample(_paper_target(problem, settings), as_given, None, settings, rng)
+        return _sample_as_given(problem, settings, rng)
     return _fit_own_data(problem, settings, rng)
 
 
@@ -103,44 +101,46 @@ def _follow_paper(problem: Problem, settings: Settings, rng: np.random.Generator
     return PointFit(np.zeros(target.shape[1]), kept.mean, facts)
 
 
+def _sample_as_given(problem: Problem, settings: Settings, rng: np.random.Generator) -> DrawsFit:
+    target, p = _paper_target(problem, settings), problem.X.shape[1]
+    sample = posterior.sample(target, settings.sampler, *settings.lengths(target.cost), rng)
+    mean, draws = (np.insert(each, p, 0, axis=-2) for each in (sample.mean, _thin(sample.draws)))
+    return DrawsFit(Scaling(np.zeros(p), np.ones(p)), mean, draws, sample.facts)
+
+
 def _fit_own_data(problem: Problem, settings: Settings, rng: np.random.Generator) -> DrawsFit:
     scaling = Scaling.learn(problem.X)
-    varying = np.count_nonzero(scaling.factor)
+    basis = span.identified(scaling.apply(problem.X))
+    X = scaling.apply(problem.X) @ basis
     weight = settings.weight or _FIRST_WEIGHT.get(settings.loss, 1.0)
-    tau = settings.tau or 1 / math.sqrt(max(varying, 1))  # scores then have a prior sd of 1
-    first = Target(scaling.apply(problem.X), problem.Y, settings.loss, weight, tau, intercept=True)
-    free = [name for name in ("tau", "weight") if varying and getattr(settings, name) is None]
+    tau = settings.tau or 1 / math.sqrt(max(X.shape[1], 1))  # scores then have a prior sd near 1
+    first = Target(X, problem.Y, settings.loss, weight, tau, intercept=True)
+    free = [name for name in ("tau", "weight") if X.size and getattr(settings, name) is None]
     seed = int(rng.integers(2**63))
     target, calibration = problem.once(
         ("tuning", seed, settings.loss, settings.weight, settings.tau),
         lambda: tuning.tune(first, free, problem.groups, np.random.default_rng(seed)),
     )
-    return _sample(target, scaling, calibration, settings, rng)
-
-
-def _sample(
-    target: Target,
-    scaling: Scaling,
-    calibration: Calibration | None,
-    settings: Settings,
-    rng: np.random.Generator,
-) -> DrawsFit:
     sample = posterior.sample(target, settings.sampler, *settings.lengths(target.cost), rng)
-    most_thinning = max(sample.draws.shape[1] // _LEAST_STORED_DRAWS, 1)
-    thinning = min(math.ceil(sample.draws.size / _STORED_NUMBERS), most_thinning)
 
-    def finish(coefficients: Floats) -> Floats:
-        """On the scale of log-odds, with intercepts."""
-        if not target.intercept:
-            return np.insert(coefficients, len(sample.mean), 0, axis=-2)
-        if calibration is None:
-            return coefficients.copy()
-        calibrated = coefficients * calibration.gain.astype(coefficients.dtype)
-        calibrated[..., -1, :] += calibration.offset - calibration.gain * sample.mean[-1]
-        return calibrated
+    def as_log_odds(sampled: Floats) -> Floats:
+        slopes, intercepts = basis @ sampled[:-1], sampled[-1]
+        if calibration:
+            slopes, intercepts = (
+                calibration.gain * slopes,
+                calibration.apply(intercepts - sample.mean[-1]),
+            )
+        return np.vstack([slopes, intercepts], dtype=sampled.dtype)
 
-    facts = {**sample.facts, "weight": target.weight, "tau": target.tau}
-    return DrawsFit(scaling, finish(sample.mean), finish(sample.draws[:, ::thinning]), facts)
+    draws = np.array([[as_log_odds(draw) for draw in chain] for chain in _thin(sample.draws)])
+    facts = {"weight": target.weight, "tau": target.tau, **sample.facts}
+    return DrawsFit(scaling, as_log_odds(sample.mean), draws, facts)
+
+
+def _thin(draws: Floats) -> Floats:
+    """As many as a model file should hold."""
+    most = max(draws.shape[1] // _LEAST_STORED_DRAWS, 1)
+    return draws[:, :: min(math.ceil(draws.size / _STORED_NUMBERS), most)]
 
 
 def prepare() -> None:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from typing import NamedTuple
+
 import numpy as np
 
 from binrrr_cli.core import metrics, progress, splits, warmup
@@ -13,13 +15,26 @@ from binrrr_cli.core.types import Floats, Ints
 
 _FOLDS = 3
 _LEAST_UNITS = 6  # rows or groups; with fewer, nothing can be held out
-_RATIO = 3.0  # between neighbouring values
-_MOST_MOVES = {"tau": 3, "weight": 2}
-# The weight sets the width of every interval, so it leaves its first value only on clear evidence.
-_STANDARD_ERRORS = {"tau": 0.0, "weight": 2.0}
-_LEAST_GAIN = {"tau": 0.001, "weight": 0.01}  # as a share of the log-loss
 # Multiplications for one value on one fold, and the range of gradients that they may buy.
 _WORK, _GRADIENTS = 1e10, (300, 2_000)
+
+
+class _Walk(NamedTuple):
+    """A setting is multiplied by `ratio` while the held-out log-loss falls by more than both
+    margins."""
+
+    ratio: float
+    most_moves: int
+    standard_errors: float
+    share: float
+
+
+_WALKS = {
+    # A small τ splits the posterior into one mode for each rank, so the walk down is short.
+    "tau": (_Walk(3, 3, 0, 0.001), _Walk(1 / 3, 1, 1, 0.001)),
+    # The weight sets the width of every interval, so it moves only on clear evidence.
+    "weight": (_Walk(1 / 3, 2, 2, 0.01), _Walk(3, 2, 2, 0.01)),
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +59,7 @@ def tune(
     if units.max() + 1 < _LEAST_UNITS or not (free or calibrated):
         return target, Calibration.learn(np.zeros(target.Y.shape), target.Y) if calibrated else None
     folds = splits.folds(len(units), _FOLDS, rng, groups)
-    most, done = 1 + sum(_MOST_MOVES[name] + 1 for name in free), 0
+    most, done = 1 + sum(walk.most_moves for name in free for walk in _WALKS[name]), 0
 
     def attempt(candidate: Target, last: list[Chain] | None) -> _Trial:
         nonlocal done
@@ -54,12 +69,12 @@ def tune(
 
     best = attempt(target, None)
     for name in free:
-        for ratio in 1 / _RATIO, _RATIO:
+        for walk in _WALKS[name]:
             first = best
-            for _ in range(_MOST_MOVES[name]):
-                value = getattr(best.target, name) * ratio
+            for _ in range(walk.most_moves):
+                value = getattr(best.target, name) * walk.ratio
                 trial = attempt(replace(best.target, **{name: value}), best.chains)
-                if not _gains(trial.losses, best.losses, name):
+                if not _gains(trial.losses, best.losses, walk):
                     break
                 best = trial
             if best is not first:
@@ -67,10 +82,10 @@ def tune(
     return best.target, best.calibration
 
 
-def _gains(losses: Floats, best: Floats, name: str) -> bool:
+def _gains(losses: Floats, best: Floats, walk: _Walk) -> bool:
     gains = best - losses
     error = gains.std(ddof=1) / np.sqrt(len(gains))
-    return gains.mean() > max(_STANDARD_ERRORS[name] * error, _LEAST_GAIN[name] * best.mean())
+    return gains.mean() > max(walk.standard_errors * error, walk.share * best.mean())
 
 
 def _try(
