@@ -28,6 +28,8 @@ CLASSES = {
     "scaling": "core.scaling.Scaling",
     "point-fit": "core.types.PointFit",
     "draws-fit": "core.draws.DrawsFit",
+    "nuclear-fit": "core.nuclear.NuclearFit",
+    "nuclear-settings": "core.nuclear.Settings",
 }
 _TAGS = {f"binrrr_cli.{path}": tag for tag, path in CLASSES.items()}
 
@@ -97,7 +99,7 @@ def _to_json(value: Any, arrays: dict[str, Any]) -> Any:
         return {"array": name}
     kind = f"{type(value).__module__}.{type(value).__qualname__}"
     if kind not in _TAGS:
-        raise InputError(f"this method's fit ({kind}) cannot be stored; choose another --method")
+        raise InputError(f"a model file cannot hold {kind}; this method serves only in `evaluate`")
     names = [field.name for field in dataclasses.fields(value) if field.init]
     fields = {name: _to_json(getattr(value, name), arrays) for name in names}
     return {"class": _TAGS[kind], "fields": fields}

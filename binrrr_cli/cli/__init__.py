@@ -14,6 +14,7 @@ COMMANDS = (
     "predict",
     "evaluate",
     "explain",
+    "select",
     "complete",
     "bound",
     "simulate",

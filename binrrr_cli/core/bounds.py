@@ -7,6 +7,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -36,8 +37,8 @@ class Assumptions:
     def __post_init__(self) -> None:
         if self.rank > min(self.p, self.q):
             raise InputError(f"the rank is at most min(p, q) = {min(self.p, self.q)}")
-        if not 1 <= round(self.observed * self.n * self.q, 6) <= self.n * self.q:
-            raise InputError(f"between 1 and n·q = {self.n * self.q} cells must be observed")
+        if self.observed > 1:
+            raise InputError(f"at most n·q = {self.n * self.q:,} cells can be observed")
 
     @property
     def d(self) -> int:
@@ -107,7 +108,15 @@ def _fast_rate(given: Assumptions, cells: float) -> Bound:
     return Bound(printed + excess, repaired + excess, weight, weight, given.tau(cells))
 
 
-def first_informative_n(
+def summary(theorem: Callable[[Assumptions], Bound], given: Assumptions) -> dict[str, Any]:
+    result = dataclasses.asdict(theorem(given))
+    for version in ("printed", "repaired"):
+        result[f"vacuous_{version}"] = result[version] >= CHANCE
+        result[f"informative_from_n_{version}"] = _first_informative_n(theorem, given, version)
+    return result
+
+
+def _first_informative_n(
     theorem: Callable[[Assumptions], Bound], given: Assumptions, version: str
 ) -> int | None:
     """The least n at which the bound, `printed` or `repaired`, beats a coin, if there is one."""
@@ -115,7 +124,7 @@ def first_informative_n(
     def informative(n: int) -> bool:
         return bool(getattr(theorem(dataclasses.replace(given, n=n)), version) < CHANCE)
 
-    sizes = range(math.ceil(1 / (given.observed * given.q)), LARGEST_N)
+    sizes = range(1, LARGEST_N)
     index = bisect_left(sizes, True, key=informative)
     return sizes[index] if index < len(sizes) else None
 
@@ -134,4 +143,4 @@ def betting_bound(shares: Floats, delta: float) -> float:
         return bool(np.cumsum(np.log1p(stakes * (mean - shares))).max() >= goal)
 
     grid = 2**40
-    return bisect_left(range(1, grid), True, key=lambda i: refuted(i / grid)) / grid + 1 / grid
+    return bisect_left(range(grid), True, 1, key=lambda i: refuted(i / grid)) / grid

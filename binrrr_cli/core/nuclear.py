@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
@@ -31,6 +32,8 @@ class Settings:
     tolerance: float = 1e-6  # the duality gap at which to stop, as a share of the objective
 
     def __post_init__(self) -> None:
+        if self.link not in get_args(Link):
+            raise InputError(f"link must be logistic or probit, not {self.link!r}")
         for name in ("radius", "max_abs", "tolerance"):
             value = getattr(self, name)
             if value is not None and not 0 < value <= 1e12:
@@ -47,7 +50,7 @@ class NuclearFit(Fit):
     def scores(self, X: Floats, given: AnyLabels | None = None) -> Floats:
         if given is None:
             return np.zeros((len(X), self.labels.shape[1]))
-        given = _dense(given)
+        given = dense(given)
         if np.array_equal(given, self.labels):
             return self.fitted
         return self._scores_of_new_rows(given)
@@ -72,8 +75,8 @@ class NuclearFit(Fit):
 
 
 def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> NuclearFit:
-    _check_size(*problem.Y.shape)
-    Y = _dense(problem.Y)
+    check_size(*problem.Y.shape)
+    Y = dense(problem.Y)
     radius = settings.radius or _validated_radius(Y, settings, rng)
     solution = solver.solve(Y, radius, settings.link, settings.max_abs, settings.tolerance)
     facts: Diagnostics = {
@@ -86,7 +89,7 @@ def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> Nucle
     return NuclearFit(Y, solution.scores, settings, facts)
 
 
-def _check_size(rows: int, columns: int) -> None:
+def check_size(rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS or min(rows, columns) > MAX_SHORTER_SIDE:
         raise InputError(
             f"nuclear works on the whole {rows:,} × {columns:,} matrix, about "
@@ -95,7 +98,7 @@ def _check_size(rows: int, columns: int) -> None:
         )
 
 
-def _dense(Y: AnyLabels) -> Labels:
+def dense(Y: AnyLabels) -> Labels:
     return Y if isinstance(Y, np.ndarray) else Y.toarray().astype(np.int8)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -58,7 +59,7 @@ def p_value(
     def signs(size: int) -> Floats:
         return rng.integers(0, 2, (size, count), dtype=np.int8) * 2.0 - 1
 
-    def draw(size: int, permute: bool) -> Floats:
+    def draw(permute: bool, size: int) -> Floats:
         flips = signs(size) if within_products is not None or not permute else None
         if permute:
             order = rng.permuted(np.tile(np.arange(count), (size, 1)), axis=1)
@@ -70,7 +71,7 @@ def p_value(
         )
 
     batch = max(20, _BATCH_NUMBERS // max(count, features.shape[1] * responses.shape[1]))
-    return max(_tail(seen, lambda size: draw(size, way), draws, batch) for way in (True, False))
+    return max(_tail(seen, partial(draw, way), draws, batch) for way in (True, False))
 
 
 def _inflated(residuals: Floats, span: Floats) -> Floats:

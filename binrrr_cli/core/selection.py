@@ -39,6 +39,7 @@ class Evidence:
     p_values: Floats
     curved: Floats  # the share of the Bayes factor that is due to an optimum, not a slope
     unique: Floats  # the share of the covariate's variance that the others leave
+    p_values_alone: Floats  # with no adjustment for the others
 
     @property
     def q_values(self) -> Floats:
@@ -100,11 +101,11 @@ class _Residuals:
     shares: Floats  # of the terms' signal in each column
 
 
-def weigh(problem: Problem, owners: Ints, rng: np.random.Generator) -> Evidence:
-    """`owners` numbers, from 0, the covariate behind each column of X."""
+def weigh(problem: Problem, owners: Ints, count: int, rng: np.random.Generator) -> Evidence:
+    """`owners` gives the covariate, of `count`, behind each column of X."""
     _check(problem)
     terms, units = _Terms.of(problem.X, owners), Units.of(len(problem.X), problem.groups)
-    Y, count = problem.Y, int(owners.max()) + 1
+    Y = problem.Y
     responses = _standardised(Y, Y > 0, rates(Y))
     white = responses @ _whitening(responses)
     cross = terms.values.T @ white * math.sqrt(white.shape[1] / max((white**2).sum(), 1e-12))
@@ -116,12 +117,16 @@ def weigh(problem: Problem, owners: Ints, rng: np.random.Generator) -> Evidence:
 
     # The draws suffice for one covariate of `count` to be selected at a rate of 0.01.
     test = functools.partial(p_value, units=units, draws=max(2000, 100 * count), rng=rng)
-    results = []
+    plain, results = residuals(()), []
     for covariate in range(count):
         progress.advance("covariates", covariate, count)
         used = terms.explaining(cross, covariate, level)
         related = _related(terms, covariate, used, level)
-        results.append(_test(terms, covariate, residuals(used), related, test))
+        entries = _test(terms, covariate, residuals(used), related, test)
+        _, alone, *_ = _test(
+            terms, covariate, plain, plain.span, functools.partial(test, draws=999)
+        )
+        results.append((*entries, alone))
     return Evidence(*np.array(results).T)
 
 

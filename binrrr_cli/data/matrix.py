@@ -1,0 +1,226 @@
+"""A matrix to complete, read from a wide table or from rows of (row id, column id, value)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from binrrr_cli.core.errors import InputError
+from binrrr_cli.core.types import AnyLabels, Ints, Labels
+from binrrr_cli.data import covariates
+from binrrr_cli.data.dataset import Dataset, own_rows
+from binrrr_cli.data.limits import require_memory
+from binrrr_cli.data.read import TableFile, read_table
+from binrrr_cli.data.reading import MISSING_MARKS, Reading
+from binrrr_cli.data.responses import Coding
+from binrrr_cli.data.spelling import counted, is_answer, is_number, listed
+from binrrr_cli.data.table import UNNAMED, Table, Text
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_MEMORY_PER_CELL = 48
+
+
+@dataclass(frozen=True)
+class Matrix:
+    Y: AnyLabels
+    ids: list[str] | None  # of the rows
+    columns: list[str]
+    classes: list[tuple[str, str]]  # each column's words for (no, yes)
+    id_name: str | None
+    notes: list[str]
+    covariates: Table | None = None
+    covariate_ids: list[str] | None = None  # where they are not already in the order of the rows
+
+    @classmethod
+    def of(cls, data: Dataset) -> Matrix:
+        names, classes = list(data.responses), list(data.coding.classes)
+        table = data.covariates if data.covariates.names else None
+        return cls(data.Y, data.ids, names, classes, data.id_name, list(data.notes), table)
+
+    @property
+    def row_names(self) -> list[str]:
+        """The ids or, without them, the rows' numbers from 1."""
+        return self.ids or [str(row + 1) for row in range(self.Y.shape[0])]
+
+    def densified(self) -> Matrix:
+        if isinstance(self.Y, np.ndarray):
+            return self
+        n, q = self.Y.shape
+        what = f"a matrix of {n:,} × {q:,} cells"
+        require_memory(_MEMORY_PER_CELL * n * q, what, "leave out --covariates and --blank absent")
+        return replace(self, Y=self.Y.toarray())
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The cells to predict, as the user named them and as places in the matrix."""
+
+    header: list[str]
+    names: list[list[str]]  # of their rows, and of their columns
+    rows: Ints
+    columns: Ints
+
+
+def read_long(path: Path, reading: Reading, covariates_path: Path | None = None) -> Matrix:
+    def is_data(row: list[str]) -> bool:
+        value = row[2] if len(row) > 2 else ""
+        marks = {*MISSING_MARKS, *reading.positive, *reading.na} - {""}
+        return is_number(value) or is_answer(value) or value in marks
+
+    file, table = _read_listing(path, reading, is_data, covariates_path is None)
+    if len(table.names) != 3:
+        raise InputError(
+            f"{table.source} has {counted(len(table.names), 'column')}, "
+            f"{listed(table.names)}, and --long takes three: row id, column id and value. "
+            "Leave out others with --drop, or leave out --long if the table is wide"
+        )
+    row_name, column_name, value_name = table.names
+    rows, columns = _ids(table, row_name), _ids(table, column_name)
+    # Where a blank means no, so does a pair that is not listed: one blank row stands for those.
+    blanks = table.rows[-1:] + 1 if reading.blank == "absent" else table.rows[:0]
+    values = table.select([value_name]).restoring(blanks) if len(blanks) else table
+    coding = Coding.learn(values, [value_name], reading)
+    labels = coding.apply(table, [value_name])[:, 0]
+    Y, repeats = _sparse(table, rows, columns, labels)
+
+    classes, id_name = list(coding.classes) * len(columns.levels), row_name if file.header else "id"
+    notes = [
+        f"Read {counted(len(table), 'cell')} of {counted(Y.shape[0], 'row')} ('{row_name}') and "
+        f"{counted(Y.shape[1], 'column')} ('{column_name}').",
+        f"'{value_name}': {coding.describe(labels)}.",
+        *table.notes,
+        *([f"{counted(repeats, 'repeated pair')} counted once."] if repeats else []),
+    ]
+    matrix = Matrix(Y, rows.levels, columns.levels, classes, id_name, notes)
+    if reading.blank == "absent":
+        matrix = matrix.densified()
+        unlisted = np.ones(Y.shape, bool)
+        unlisted[rows.codes, columns.codes] = False
+        matrix.Y[unlisted] = -1
+        notes.append(f"{counted(int(unlisted.sum()), 'pair')} not listed, and so taken as no.")
+    return matrix if covariates_path is None else _with_covariates(matrix, covariates_path, reading)
+
+
+def read_cells(path: Path, reading: Reading, matrix: Matrix) -> tuple[Matrix, Cells]:
+    """The cells named by a file's first two columns, and the matrix grown to hold them all."""
+    known = [matrix.row_names, matrix.columns]
+
+    def is_data(row: list[str]) -> bool:
+        return any(name in own or name.isdigit() for name, own in zip(row, known, strict=False))
+
+    file, table = _read_listing(path, Reading(decimal=".", sheet=reading.sheet[::-1]), is_data)
+    if len(table.names) < 2:
+        raise InputError(f"{table.source} needs two columns for --cells: row id and column id")
+    named = [_ids(table, name) for name in table.names[:2]]
+    (rows, new_rows), (columns, new_columns) = (
+        _locate(ids, own, kind, table.source)
+        for ids, own, kind in zip(named, known, ("row", "column"), strict=True)
+    )
+    if new_rows and (matrix.ids is None or (matrix.covariates and not matrix.covariate_ids)):
+        raise InputError(
+            f"{table.source} names rows that were not read: {listed(new_rows)}. Correct them, or "
+            "add each to the matrix as an empty row"
+        )
+    notes = [
+        f"{counted(len(new), kind)} only in {table.source}, with nothing observed: {listed(new)}."
+        for kind, new in (("row", new_rows), ("column", new_columns))
+        if new
+    ]
+    grown = replace(
+        matrix,
+        Y=_padded(matrix.Y, len(new_rows), len(new_columns)),
+        ids=matrix.ids and matrix.ids + new_rows,
+        columns=matrix.columns + new_columns,
+        classes=matrix.classes + matrix.classes[:1] * len(new_columns),
+        notes=matrix.notes + notes,
+    )
+    header = table.names[:2] if file.header else ["row", "column"]
+    return grown, Cells(header, [ids.cells() for ids in named], rows, columns)
+
+
+def _read_listing(
+    path: Path, reading: Reading, is_data: Callable[[list[str]], bool], strict: bool = True
+) -> tuple[TableFile, Table]:
+    """A table whose first two columns hold ids, once an index and dropped columns are gone."""
+    file = TableFile(path, reading, is_data)
+    table = file.load(leading=2 + (file.header[:1] == [UNNAMED]) + len(reading.drop))
+    dropped = [
+        table.require(name, "--drop") if strict else table.find(name) for name in reading.drop
+    ]
+    table = table.without([UNNAMED, *dropped])
+    if reading.id is not None and (first := table.find(reading.id)) is not None:
+        table = table.select([first, *table.without([first]).names])
+    elif reading.id is not None and strict:
+        table.require(reading.id, "--id")
+    return file, table
+
+
+def _ids(table: Table, name: str) -> Text:
+    ids = table.text(name)
+    if "" in ids.levels:
+        place = table.place(name, ids.where(lambda cell: not cell).argmax())
+        raise InputError(f"{place}: the id is empty; fill it in, or delete the row")
+    return ids
+
+
+def _sparse(table: Table, rows: Text, columns: Text, labels: Labels) -> tuple[csr_array, int]:
+    """The observed cells, and the number of repeats among them."""
+    from scipy.sparse import csr_array
+
+    shape, observed = (len(rows.levels), len(columns.levels)), np.flatnonzero(labels)
+    places = rows.codes[observed].astype(np.int64) * shape[1] + columns.codes[observed]
+    places, first, pair = np.unique(places, return_index=True, return_inverse=True)
+    first = observed[first]
+    if (clash := labels[observed] != labels[first[pair]]).any():
+        one, other = first[pair[clash.argmax()]], observed[clash.argmax()]
+        raise InputError(
+            f"{table.source}, rows {table.rows[one]} and {table.rows[other]}: the pair "
+            f"('{rows.levels[rows.codes[one]]}', '{columns.levels[columns.codes[one]]}') is "
+            "repeated, with a yes and a no; keep one of them"
+        )
+    return csr_array((labels[first], np.divmod(places, shape[1])), shape), len(observed) - len(
+        first
+    )
+
+
+def _with_covariates(matrix: Matrix, path: Path, reading: Reading) -> Matrix:
+    table = read_table(path, reading, [matrix.id_name or "id"])
+    own = own_rows(table, replace(reading, id=reading.id or matrix.id_name))
+    if own.ids is None or not set(own.ids) & set(matrix.row_names):
+        raise InputError(
+            f"{table.source} needs a column '{matrix.id_name}' with the rows' ids, such as "
+            f"{listed(matrix.row_names, 3)}; ids are compared as text, so 007 is not 7"
+        )
+    categorical = [own.table.require(name, "--categorical") for name in reading.categorical]
+    table = covariates.typed(own.table.without([*map(table.find, reading.drop)]), categorical)
+    notes = [*matrix.notes, f"{table.source}: {covariates.describe(table)}.", *table.notes]
+    if lacking := sorted(set(matrix.row_names) - set(own.ids)):
+        notes.append(f"No covariates for {counted(len(lacking), 'row')}: {listed(lacking)}.")
+    return replace(matrix, covariates=table, covariate_ids=own.ids, notes=notes)
+
+
+def _locate(ids: Text, known: list[str], kind: str, source: str) -> tuple[Ints, list[str]]:
+    """Each id's place, with those that are new placed after the known ones; and the new ones."""
+    place_of = {name: place for place, name in enumerate(known)}
+    places = np.array([place_of.setdefault(name, len(place_of)) for name in ids.levels])
+    new = list(place_of)[len(known) :]
+    if len(new) == len(ids.levels) > 1:
+        raise InputError(
+            f"none of the {kind}s in {source} ({listed(new, 3)}) is in the matrix "
+            f"({listed(known, 3)}). The row id comes first, and ids are compared as text"
+        )
+    return places[ids.codes], new
+
+
+def _padded(Y: AnyLabels, rows: int, columns: int) -> AnyLabels:
+    if isinstance(Y, np.ndarray):
+        return np.pad(Y, ((0, rows), (0, columns)))
+    Y = Y.copy()
+    Y.resize((Y.shape[0] + rows, Y.shape[1] + columns))
+    return Y
