@@ -19,12 +19,13 @@ from sklearn.utils.validation import check_is_fitted
 from binrrr_cli.analysis import modelfile
 from binrrr_cli.analysis.model import Model
 from binrrr_cli.core import metrics
+from binrrr_cli.core.draws import DrawsFit
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.types import Floats, Labels
 from binrrr_cli.data.files import replacing
 from binrrr_cli.data.frames import as_table, frame_dataset, has_names, require_same_rows
 from binrrr_cli.data.reading import Reading
-from binrrr_cli.data.spelling import spell
+from binrrr_cli.data.spelling import is_number, spell
 from binrrr_cli.data.table import Table
 
 
@@ -86,16 +87,9 @@ class ReducedRankClassifier(ClassifierMixin, BaseEstimator):
             reading = replace(reading, positive=_second_class(Y, reading))
         data = frame_dataset(X, Y, groups, reading)
         _warn(data.covariates.notes)
-        self.model_ = Model.train(data, self.method, self.settings, self._seed())
-
-        classes = _classes(data.coding.classes, np.asarray(Y[:1]).dtype)
-        self.classes_ = classes[0] if self._single else classes
-        self.diagnostics_, self.notes_ = self.model_.fit.diagnostics(), data.notes
-        self.n_features_in_ = X.shape[1]
-        self._columns = as_table(X[:1], "X").names
-        vars(self).pop("feature_names_in_", None)
-        if has_names(X):
-            self.feature_names_in_ = np.array(X.columns, object)
+        model = Model.train(data, self.method, self.settings, self._seed())
+        self._adopt(model, as_table(X[:1], "X").names, has_names(X), np.asarray(Y[:1]).dtype)
+        self.notes_ = data.notes
         return self
 
     def predict_proba(self, X: Any, given: Any = None) -> Floats:
@@ -106,7 +100,8 @@ class ReducedRankClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any, given: Any = None) -> np.ndarray:
         """Yes or no, in the coding of the training Y."""
-        is_yes = self._shaped(self._is_yes(X, given))
+        inputs = self._inputs(X, given)
+        is_yes = self._shaped(self.model_.is_yes(*inputs))
         return np.where(is_yes, self.classes_[..., 1], self.classes_[..., 0])
 
     def predict_interval(
@@ -121,7 +116,8 @@ class ReducedRankClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the observed cells that are predicted correctly."""
-        is_yes, Y = self._is_yes(X, None), self._labels(X, y)
+        inputs, Y = self._inputs(X, None), self._labels(X, y)
+        is_yes = self.model_.is_yes(*inputs)
         weights = (Y != 0) * np.reshape(1 if sample_weight is None else sample_weight, (-1, 1))
         return float(np.average(is_yes == (Y > 0), weights=weights))
 
@@ -132,6 +128,22 @@ class ReducedRankClassifier(ClassifierMixin, BaseEstimator):
         Y = classifier._labels(X, y)
         yes = estimator.predict_proba(X)[:, -Y.shape[1] :]
         return -metrics.observed_mean(metrics.log_losses(yes, Y), Y)
+
+    def draws(self) -> dict[str, Floats]:
+        """A sampler's draws of `intercept` and `slope`, with chain and draw as the first axes."""
+        check_is_fitted(self)
+        if not isinstance(self.model_.fit, DrawsFit):
+            raise InputError(f"{self.model_.method} makes no draws; fit with the method HMC-logit")
+        return self.model_.fit.draws()
+
+    @classmethod
+    def load(cls, path: str | Path) -> ReducedRankClassifier:
+        """The fitted classifier in a model file."""
+        model = modelfile.load(Path(path))
+        loaded = cls(model.method, settings=model.settings or None, random_state=model.seed)
+        loaded._single, loaded.notes_ = False, ()
+        loaded._adopt(model, list(model.encoding.names), True, np.dtype(int))
+        return loaded
 
     def save(self, path: str | Path) -> None:
         """Write a model file for `binrrr predict` and `binrrr explain`."""
@@ -149,6 +161,15 @@ class ReducedRankClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
+    def _adopt(self, model: Model, columns: list[str], named: bool, dtype: np.dtype) -> None:
+        classes = _classes(model.coding.classes, dtype)
+        self.model_, self.diagnostics_ = model, model.fit.diagnostics()
+        self.classes_ = classes[0] if self._single else classes
+        self._columns, self.n_features_in_ = columns, len(columns)
+        vars(self).pop("feature_names_in_", None)
+        if named:
+            self.feature_names_in_ = np.array(columns, object)
+
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
             return int(self.random_state)
@@ -156,10 +177,6 @@ class ReducedRankClassifier(ClassifierMixin, BaseEstimator):
 
     def _shaped(self, values: Floats) -> Floats:
         return values[:, 0] if self._single else values
-
-    def _is_yes(self, X: Any, given: Any) -> np.ndarray:
-        inputs = self._inputs(X, given)
-        return self.model_.fit.scores(*inputs) > 0
 
     def _inputs(self, X: Any, given: Any) -> tuple[Floats, Labels | None]:
         check_is_fitted(self)
@@ -226,10 +243,10 @@ def _classes(words: tuple[tuple[str, str], ...], dtype: np.dtype) -> np.ndarray:
     classes = np.array(words)
     if dtype.kind == "b":
         return classes == "True"
-    try:
-        return classes.astype(float).astype(dtype)
-    except ValueError:
+    if dtype.kind in "US" or not all(map(is_number, classes.flat)):
         return classes.astype(object)
+    numbers = classes.astype(float)
+    return numbers.astype(dtype) if dtype.kind != "O" and not (numbers % 1).any() else numbers
 
 
 def _texts(values: Any) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from binrrr_cli.core import methods
 from binrrr_cli.core.errors import InputError
-from binrrr_cli.core.types import Fit, Labels, Problem
+from binrrr_cli.core.types import Fit, Floats, Labels, Problem
 from binrrr_cli.data.dataset import Dataset
 from binrrr_cli.data.encoding import Encoding
 from binrrr_cli.data.limits import require_memory
@@ -44,6 +44,8 @@ class Model:
         seed: int = 0,
     ) -> Model:
         chosen = methods.find(method)
+        if chosen.name == "nuclear":
+            raise InputError("nuclear predicts no new rows; use it with `binrrr complete`")
         configured = chosen.configure(settings)
         n, q = data.Y.shape
         require_memory(_MEMORY_PER_RESPONSE_CELL * n * q, f"a fit of {n:,} rows × {q:,} responses")
@@ -61,6 +63,11 @@ class Model:
             id_name=data.id_name,
             na=data.covariates.na,
         )
+
+    def is_yes(self, X: Floats, given: Labels | None = None) -> np.ndarray:
+        """The predicted classes. A cell that is given keeps its own."""
+        predicted = self.fit.scores(X, given) > 0
+        return predicted if given is None else np.where(given == 0, predicted, given > 0)
 
     def given_labels(self, table: Table, reading: Reading) -> tuple[Labels, list[str]]:
         """The labels in a table of some of the responses, and the columns that held them."""

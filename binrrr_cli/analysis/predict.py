@@ -68,13 +68,15 @@ def write_predictions(
     for start in range(0, len(new.X), step):
         block = slice(start, start + step)
         X, given = new.X[block], None if new.given is None else new.given[block]
-        if labels or scores:
+        if labels:
+            values = model.is_yes(X, given)
+        elif scores:
             values = model.fit.scores(X, given)
         else:
             limits = () if level is None else model.fit.interval(X, level, given)
             values = np.stack([model.fit.probabilities(X, given), *limits], -1).reshape(len(X), -1)
         keys = [] if new.ids is None else [new.ids[block]]
-        write.write_csv(file, [] if start else header, keys, values > 0 if labels else values, form)
+        write.write_csv(file, [] if start else header, keys, values, form)
         progress.advance("predicting", start + len(X), len(new.X))
 
 

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from binrrr_cli.cli import options
 from binrrr_cli.data.reading import Reading
 from binrrr_cli.render import FORMATS, format_for
+
+if TYPE_CHECKING:
+    from binrrr_cli.data.dataset import Dataset
 
 
 def _count_or_file(context: click.Context, parameter: click.Parameter, value: str) -> int | Path:
@@ -41,6 +45,7 @@ def _count_or_file(context: click.Context, parameter: click.Parameter, value: st
     type=click.Choice(["rows", "cells"], case_sensitive=False),
     help="Predict new rows, or cells of rows seen in part.  [default: rows; cells for Y alone]",
 )
+@click.option("--long", is_flag=True, help="Y alone lists its cells: row id, column id, value.")
 @click.option("--by-response", is_flag=True, help="Also score each response.")
 @click.option(
     "--format",
@@ -57,6 +62,7 @@ def evaluate(
     assignments: tuple[str, ...],
     folds: int | Path,
     holdout: str | None,
+    long: bool,
     by_response: bool,
     format: str | None,
     out: Path | None,
@@ -73,16 +79,24 @@ def evaluate(
       binrrr evaluate votes.csv --method auto --method nuclear
     """
     y_alone = len(tables) == 1 and not reading.responses
+    if long and not y_alone:
+        raise click.UsageError("--long takes Y alone; with covariates, give Y as a wide table")
     if y_alone and holdout == "rows":
         raise click.UsageError("Y alone says nothing of a new row; add X, or hold out cells")
+    by_cells = y_alone or holdout == "cells"
+    if "nuclear" in map(str.lower, names) and not by_cells:
+        raise click.UsageError("nuclear predicts no new rows; give --holdout cells")
     from binrrr_cli.experiment.evaluate import choose_methods, cross_validate
     from binrrr_cli.render.evaluation import Report
     from binrrr_cli.render.page import Notice
 
     options.check_output(out, *tables, folds if isinstance(folds, Path) else None)
     chosen = choose_methods(names, options.settings_from(assignments), covariates=not y_alone)
-    data = options.read_tables(tables, reading, y_alone=True)
-    by_cells = y_alone or holdout == "cells"
+    data = (
+        _read_long(tables[0], reading)
+        if long
+        else options.read_tables(tables, reading, y_alone=True)
+    )
     report = Report(
         cross_validate(data, chosen, folds=folds, by_cells=by_cells, seed=seed, jobs=jobs)
     )
@@ -93,3 +107,19 @@ def evaluate(
         options.say(
             *(each.text if isinstance(each, Notice) else each for each in report.verdicts())
         )
+
+
+def _read_long(path: Path, reading: Reading) -> Dataset:
+    import numpy as np
+
+    from binrrr_cli.data.dataset import Dataset
+    from binrrr_cli.data.matrix import read_long
+    from binrrr_cli.data.responses import Coding
+    from binrrr_cli.data.table import Table
+
+    if reading.group:
+        raise click.UsageError("--group needs a wide table, with a column of groups")
+    matrix = read_long(path, reading)
+    options.say(*matrix.notes)
+    no_covariates = Table(str(path), {}, np.arange(matrix.Y.shape[0]))
+    return Dataset(no_covariates, matrix.Y, tuple(matrix.columns), Coding(tuple(matrix.classes)))

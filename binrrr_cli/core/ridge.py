@@ -18,6 +18,7 @@ from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.types import Floats, Labels, PointFit, Problem
 
 _PENALTIES = 1000 / 3.0 ** np.arange(18)  # times the number of covariates
+_WEAKEST = 0.01
 _FOLDS, _ROWS_FOR_ONE_FOLD = 5, 20_000
 _PATIENCE = 2  # penalties past a response's best, before its path ends
 _MOST_STEPS = 300
@@ -62,6 +63,7 @@ def _start(design: Floats, Y: Labels) -> Floats:
 def _tuned(design: Floats, problem: Problem, rng: np.random.Generator) -> Floats:
     """Each response's penalty of least held-out log-loss, along a path from strong to weak."""
     Y, grid = problem.Y, _PENALTIES * max(problem.X.shape[1], 1)
+    grid = grid[grid >= _WEAKEST]
     parts = list(_inner_folds(problem, rng))
     solutions = [_start(design, Y[~held]) for held in parts]
     losses = np.full((len(grid), Y.shape[1]), np.inf)

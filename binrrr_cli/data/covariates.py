@@ -48,6 +48,7 @@ def numeric(table: Table, name: str) -> Floats:
                 f"{table.place(name, stray.argmax())}: '{word}' in a column of numbers. Correct "
                 f"it, or give --na '{word}' if it marks a missing value, or fit with "
                 f"--categorical '{name}' if the column is a category"
+                + table.second_header_hint(stray.argmax())
             )
     if (huge := np.abs(values) > _LARGEST).any():
         value = values[huge.argmax()]

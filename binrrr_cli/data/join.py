@@ -102,8 +102,11 @@ def _is_distinct_text(column: Text) -> bool:
 
 def _require_distinct(table: Table, name: str, ids: Text) -> None:
     if "" in ids.levels:
-        place = table.place(name, ids.where(lambda cell: not cell).argmax())
-        raise InputError(f"{place}: the id is empty; give the row an id, or delete it")
+        row = ids.where(lambda cell: not cell).argmax()
+        raise InputError(
+            f"{table.place(name, row)}: the id is empty; give the row an id"
+            + table.second_header_hint(row)
+        )
     if len(ids.levels) < len(table):
         repeated = (ids.counts() > 1).argmax()
         first, second = table.rows[ids.codes == repeated][:2]

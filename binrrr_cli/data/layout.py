@@ -77,18 +77,18 @@ def find_layout(
 def _regularity(text: str, separator: str) -> float:
     """The share of the first rows that the separator cuts into the usual number of cells."""
     try:
-        rows = filter(None, Records(text, separator))
-        widths = [len(row) for row in islice(rows, _SAMPLE_ROWS)]
+        rows = list(islice(filter(None, Records(text, separator)), _SAMPLE_ROWS))
     except csv.Error:  # under the wrong separator, a wide row is one oversized cell
         return 0
+    widths = [len(row) for row in rows]
     usual = Counter(reversed(widths)).most_common(1)[0][0] if widths else 1
     regular = widths.count(usual)
     if usual == 1:
         return 0
     if widths[0] == usual - 1 and regular == len(widths) - 1:
         # R's write.table, unless this is one column of cells such as `1,5` or `wet heath`.
-        is_from_r = text.startswith('"') or separator in "\t;" or usual > 2
-        regular = len(widths) if is_from_r else 0
+        is_split_cell = separator == " " or all(is_number(separator.join(row)) for row in rows[1:])
+        regular = 0 if usual == 2 and is_split_cell and not text.startswith('"') else len(rows)
     share = regular / len(widths)
     return share if separator != " " else 0.6 * (share > 0.9)
 

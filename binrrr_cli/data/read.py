@@ -66,9 +66,15 @@ class TableFile:
             reading.na,
             self._layout.decimal,
             np.setdiff1d(rows[is_empty], self._blank_lines),
-            () if self.header else (f"{self.source} has no header: its columns are numbered.",),
+            self._header_notes(),
         )
         return _without_totals(table.take(~is_empty) if is_empty.any() else table)
+
+    def _header_notes(self) -> tuple[str, ...]:
+        if not self.header:
+            return (f"{self.source} has no header: its columns are numbered.",)
+        row = self._layout.first_row - 1
+        return (f"{self.source}: the header is in row {row}.",) if row > 1 else ()
 
     def _measure(self, text: str) -> None:
         """Find the widest row and the blank lines, and refuse a row that ends early."""
@@ -92,7 +98,8 @@ class TableFile:
     def _parse(self, as_text: set[int]) -> list[Column]:
         # Where a blank means "no", marks such as NA must stay apart from it, as text.
         marks = [""] if self._reading.blank == "absent" else list(MISSING_MARKS)
-        frame = self._frame(na_values=marks, converters=dict.fromkeys(as_text, str))
+        # A leading space, which tidying removes, keeps pandas from taking the id NA for missing.
+        frame = self._frame(na_values=marks, converters=dict.fromkeys(as_text, " ".__add__))
         # pandas respells TRUE as True, and mixes types where a word comes late among numbers.
         retyped = [
             place

@@ -35,7 +35,7 @@ class Coding:
         coding = cls((), reading.positive, reading.threshold, reading.blank)
         if not coding._is_explicit and _are_counts(table, names):
             coding = replace(coding, threshold=0.0)
-        Y = coding.apply(table, names)
+        Y = coding._code(table, names)
         coding._require_both_classes(table, names, Y)
         return replace(coding, classes=coding._classes(table, names, Y))
 
@@ -46,6 +46,9 @@ class Coding:
                 f"{place}: {value} among responses that the model knows as yes or no; "
                 f"give --na {value} if it marks a missing value, or --threshold 0 for counts"
             )
+        return self._code(table, names)
+
+    def _code(self, table: Table, names: Sequence[str]) -> Labels:
         Y = np.empty((len(names), len(table)), np.int8)
         for labels, name in zip(Y, names, strict=True):
             labels[:] = self._labels(table, name)
@@ -166,7 +169,7 @@ def _first(
 
 def _are_counts(table: Table, names: Sequence[str]) -> bool:
     """True for counts and False for 0/1 or -1/1. Any other numbers are refused."""
-    seen = np.unique(np.concatenate([[], *(pd.unique(table.numbers(name)) for name in names)]))
+    seen = np.sort(pd.unique(np.concatenate([table.numbers(name) for name in names])))
     seen = seen[np.isfinite(seen)]
     if (seen % 1).any():
         value, place = _first(table, names, lambda values: np.floor(values) < values)

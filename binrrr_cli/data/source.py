@@ -75,7 +75,7 @@ def _sheet_text(data: bytes, path: Path, wanted: Sequence[str]) -> tuple[str, st
             _check_workbook_size(data, path)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name = _choose_sheet(book, path, wanted)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = _sheet(book, name).to_python(skip_empty_area=False)
     except InputError:
         raise
     except (*damage, ValueError) as error:
@@ -86,6 +86,10 @@ def _sheet_text(data: bytes, path: Path, wanted: Sequence[str]) -> tuple[str, st
         [_cell_text(cell) for cell in row] for row in rows
     )
     return "sep=\t\n" + text.getvalue(), name if len(book.sheet_names) > 1 else None
+
+
+def _sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _cell_text(cell: object) -> str:
@@ -118,7 +122,7 @@ def _choose_sheet(book: Any, path: Path, wanted: Sequence[str]) -> str:
             raise InputError(f"{path} has no sheet {listed(wanted)}; it has {listed(names, 20)}")
         return found[0]
     # A sheet that is empty, or has one column of notes, is no rival.
-    tables = [name for name in names if book.get_sheet_by_name(name).width > 1]
+    tables = [name for name in names if _sheet(book, name).width > 1]
     if len(tables) != 1:
         raise InputError(f"{path} has the sheets {listed(names, 20)}; choose one with --sheet")
     return tables[0]

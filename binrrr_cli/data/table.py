@@ -37,8 +37,11 @@ class Text:
 
     def renamed(self, rename: Callable[[str], str]) -> Text:
         """The column with each value respelled. Values that become equal merge."""
+        renamed = list(map(rename, self.levels))
+        if len(set(renamed)) == len(renamed):
+            return Text(self.codes, renamed)
         places: dict[str, int] = {}
-        moved = [places.setdefault(rename(level), len(places)) for level in self.levels]
+        moved = [places.setdefault(level, len(places)) for level in renamed]
         return Text(np.array(moved, np.intp)[self.codes], list(places))
 
     def __getitem__(self, rows: Any) -> Text:
@@ -77,6 +80,9 @@ class Table:
 
     def place(self, name: str, index: int | np.integer) -> str:
         return f"{self.source}, row {self.rows[index]}, column '{name}'"
+
+    def second_header_hint(self, index: int | np.integer) -> str:
+        return ". If this row holds units or a second header, delete it" if index == 0 else ""
 
     def select(self, names: Iterable[str]) -> Table:
         return replace(self, columns={name: self.columns[name] for name in names})
@@ -147,12 +153,9 @@ class Table:
 
 
 def columns_of(frame: pd.DataFrame) -> list[Column]:
-    numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], bool)
-    # One conversion for all the numbers: pandas is slow column by column.
-    numbers = iter(frame.iloc[:, numeric].to_numpy(float, na_value=np.nan).T)
     return [
-        next(numbers) if is_numeric else Text.of(frame.iloc[:, place])
-        for place, is_numeric in enumerate(numeric)
+        column.to_numpy(float, na_value=np.nan) if column.dtype.kind in "fiu" else Text.of(column)
+        for _, column in frame.items()
     ]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -69,7 +69,7 @@ def cross_validate(
 ) -> Evaluation:
     responses, rows = (index.astype(np.int32) for index in data.Y.T.nonzero())
     size = len(rows) + len(data.covariates) * len(data.covariates.columns)
-    require_memory(size * (_MEMORY_PER_CELL + 8 * len(chosen)), f"evaluating {size:,} cells")
+    require_memory(size * _MEMORY_PER_CELL, f"evaluating {size:,} cells")
     unit = "rows" if data.groups is None else "groups"
     if by_cells:
         if isinstance(folds, Path):
@@ -99,12 +99,12 @@ def cross_validate(
     return Evaluation(cells, probabilities, seconds, data.responses, held_out, unit)
 
 
-def _default_jobs(size: int, chosen: Settings) -> int:
+def _default_jobs(size: int, chosen: Settings) -> int | None:
     """All the cores, unless workers would take longer to start than to help, or much memory."""
     if size < _CELLS_WORTH_WORKERS and set(chosen) <= {"auto", "linear", "ridge", BASELINE}:
         return 1
     affordable = _MEMORY_FOR_WORKERS // (_MEMORY_PER_WORKER + _MEMORY_PER_CELL * size)
-    return max(1, min(joblib.cpu_count(), int(affordable)))
+    return None if affordable >= (os.cpu_count() or 1) else max(1, int(affordable))
 
 
 def _run_fold(

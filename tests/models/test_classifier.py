@@ -1,0 +1,100 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from binrrr_cli import InputError, ReducedRankClassifier
+
+
+@parametrize_with_checks([ReducedRankClassifier()])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def with_gaps(frame):
+    return frame.mask(np.random.default_rng(0).random(frame.shape) < 0.1)
+
+
+def test_it_is_the_model_of_the_commands(survey, call):
+    X, Y = map(with_gaps, survey)
+    plots = np.arange(60) // 5
+    X.assign(plot=plots).to_csv("X.csv")
+    Y.to_csv("Y.csv")
+    Y[["c", "a"]].to_csv("known.csv")
+    call("fit", "X.csv", "Y.csv", "--group", "plot", "--out", "m")
+    model = ReducedRankClassifier().fit(X, Y, groups=plots)
+    model.save("from-python")
+    for path in "m", "from-python":
+        text = call("predict", path, "X.csv", "--given", "known.csv", "--interval", 0.8).stdout
+        expected = pd.read_csv(io.StringIO(text), index_col=0).to_numpy().reshape(60, 4, 3)
+        for each in model, ReducedRankClassifier.load(path):
+            new, given = X.iloc[:, ::-1], Y[["c", "a"]]
+            result = [each.predict_proba(new, given), *each.predict_interval(new, 0.8, given)]
+            np.testing.assert_allclose(np.stack(result, axis=-1), expected, atol=1e-6)
+
+
+def test_every_container_gives_the_same_model(survey):
+    X, Y = survey[0].iloc[:, :2].clip(lower=0), survey[1]
+    expected = ReducedRankClassifier("ridge").fit(X, Y).predict_proba(X)
+    for x, y in [
+        (X.to_numpy(), Y.to_numpy() * 2 - 1),
+        (sparse.coo_array(X), sparse.csr_matrix(Y)),
+        (X.to_numpy().tolist(), Y.to_numpy().tolist()),
+        (X.convert_dtypes(), Y.astype("boolean")),
+        (X.astype(str).to_numpy(), Y.map({0: "no", 1: "yes"}.get)),
+    ]:
+        np.testing.assert_allclose(
+            ReducedRankClassifier("ridge").fit(x, y).predict_proba(x), expected
+        )
+
+
+@pytest.mark.parametrize("classes", [(0, 1), (-1.0, 1.0), (False, True), ("absent", "present")])
+def test_predictions_come_in_the_users_coding(survey, classes):
+    X, Y = survey[0], np.array(classes)[survey[1]]
+    model = ReducedRankClassifier("ridge").fit(X, Y)
+    assert np.array_equal(model.predict(X), np.array(classes)[1 * (model.predict_proba(X) > 0.5)])
+    assert model.score(X, Y) == np.mean(model.predict(X) == Y)
+
+
+def test_model_selection_with_gaps_in_y(survey):
+    X, Y = with_gaps(survey[0].iloc[:, :2]), with_gaps(survey[1])
+    pipeline = make_pipeline(StandardScaler(), ReducedRankClassifier())
+    grid = {"reducedrankclassifier__method": ["prevalence", "linear"]}
+    for scoring in None, ReducedRankClassifier.neg_log_loss:
+        search = GridSearchCV(pipeline, grid, cv=KFold(3), scoring=scoring, error_score="raise")
+        assert search.fit(X, Y).best_estimator_[-1].method == "linear"
+
+
+@pytest.mark.parametrize("responses", [["a", "b"], ["a", "b", "c"]])
+def test_scikit_learns_own_scorers(survey, responses):
+    X, Y, model = survey[0], survey[1][responses], ReducedRankClassifier("ridge")
+    P = cross_val_predict(model, X, Y, cv=2, method="predict_proba")
+    expected = [roc_auc_score(Y[half], P[half]) for half in (slice(30), slice(30, 60))]
+    np.testing.assert_allclose(cross_val_score(model, X, Y, cv=2, scoring="roc_auc"), expected)
+
+
+def test_categories_and_unseen_levels(survey):
+    X = survey[0].assign(code=pd.Categorical(np.arange(60) % 3))
+    model = ReducedRankClassifier("ridge").fit(X, survey[1])
+    assert model.model_.encoding.levels[-1] == ("0", "1", "2")
+    with pytest.warns(UserWarning, match="'7'"):
+        model.predict(X.assign(code=7))
+
+
+def test_mistakes(survey):
+    X, Y = survey
+    with pytest.raises(InputError, match="different orders"):
+        ReducedRankClassifier().fit(X, Y[::-1])
+    with pytest.raises(InputError, match="its own covariate"):
+        ReducedRankClassifier().fit(X.join(Y.a), Y)
+    with pytest.raises(InputError, match="mix -1, 0 and 1"):
+        ReducedRankClassifier().fit(X, Y.assign(a=-Y.a))
+    with pytest.raises(InputError, match="makes no draws"):
+        ReducedRankClassifier("ridge").fit(X, Y).draws()

@@ -1,0 +1,174 @@
+"""Ids, joins, responses and kinds of covariates."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from binrrr_cli.core.errors import InputError
+from binrrr_cli.data.dataset import read_dataset
+from binrrr_cli.data.encoding import Encoding
+from binrrr_cli.data.reading import Reading
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+
+def read(x, y, **options):
+    """Tables with a space, or a bar, between their rows."""
+    for name, rows in ("X.csv", x), ("Y.csv", y):
+        if rows:
+            Path(name).write_text(rows.replace("|" if "|" in rows else " ", "\n") + "\n", "utf-8")
+    return read_dataset(x and Path("X.csv"), Path("Y.csv"), Reading(**options))
+
+
+def pairs(data):
+    return list(zip(data.covariates.numbers("x").tolist(), data.Y[:, 0].tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "options"),
+    [
+        ("id,x b,2 a,1 c,3", "id,y a,1 b,0 c,1", {}),
+        ("x,plot 2,20 1,10 3,30", "y,plot 1,10 0,20 1,30", {}),
+        ("site,x b,2 a,1 c,3", "sample,y a,1 b,0 c,1", {}),
+        (",x 2,2 1,1 3,3", ",y 1,1 2,0 3,1", {}),
+        (",site,x 0,b,2 1,a,1 2,c,3", ",site,y 0,a,1 1,b,0 2,c,1", {}),
+        ("id,x 7,2 007,1 NA,3", "id,y 007,1 7,0 NA,1", {}),
+        ("x,k,g 2,5,u 1,4,u 3,6,v", "k,g,y 4,u,1 5,u,0 6,v,1", {"group": "g"}),
+        ("x,k,m 2,5,1 1,4,2 3,6,3", "k,m,y 4,1,1 5,2,0 6,3,1", {"id": "k", "drop": ("m",)}),
+        ("x 1 2 3", "y 1 0 1", {}),
+        ("id,x a,1 b,2 c,3", "y 1 0 1", {}),
+        ("x,z 1,1 , 2,1 3,1 ,", "y 1 0 1", {}),
+        (None, "id,x,y a,1,1 b,2,0 c,3,1", {"responses": ("y*",)}),
+    ],
+)
+def test_rows_find_their_partners(x, y, options):
+    data = read(x, y, **options)
+    assert pairs(data) == [(1, 1), (2, -1), (3, 1)]
+    assert set(data.covariates.names) <= {"x", "z"} and data.responses == ("y",)
+
+
+def test_a_row_of_missing_responses_keeps_its_position():
+    assert pairs(read("x 1 2 3 4", "y,z 1,0 , 0,1 ,")) == [(1, 1), (2, 0), (3, -1), (4, 0)]
+    assert pairs(read("x 1 2 3", 'y 1 "" 0')) == [(1, 1), (2, 0), (3, -1)]
+    assert pairs(read("x 1 2 3", "y|1||0")) == [(1, 1), (2, 0), (3, -1)]
+
+
+def test_ids_on_one_side_are_counted_and_named():
+    data = read("id,x a,1 b,2 c,3", "id,y a,1 b,0 d,1 e,0")
+    assert data.ids == ["a", "b"]
+    assert {"1 id only in X.csv: 'c'.", "2 ids only in Y.csv: 'd', 'e'."} <= set(data.notes)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "message"),
+    [
+        ("id,x a,1 a,2", "id,y a,1 b,0", "X.csv: the id 'a' is repeated, in rows 2 and 3"),
+        ("id,x a,1 b,2", "id,y a,1 ,0", "Y.csv, row 3, column 'id': the id is empty"),
+        ("site,x a,1 a,2 a,3 a,4", "site,y a,1 b,0 c,1 d,0", "the id 'a' is repeated"),
+        ("id,x,y a,1,1 b,2,0", "id,y a,1 b,0", "both have 'y'.*own covariate"),
+        ("x,y 1,1 2,0 3,1 4,1", "y,z 1,0 0,0 1,1 1,1", "both have 'y'.*own covariate"),
+        ("id,x 001,1 002,2", "id,y 1,1 2,0", "007 is not 7"),
+        (",x 0,1 1,2 2,3", ",y 1,1 2,0 3,1", "off by one"),
+        ("x 1 2 3", "y 1 0", "Y.csv has 2 rows and X.csv has 3"),
+        ("x,z 1,1 , 2,2 3,3", "y,w 1,1 0,0 , 1,0", "empty rows in different places"),
+        ("x 1 2 few", "y 1 0 1", "row 4, column 'x': 'few' in a column of numbers"),
+        ("id,x a,1 b,-Inf", "id,y a,1 b,0", "row 3, column 'x': an infinity"),
+        ("x " + " ".join(f"{i % 12}cm" for i in range(24)), "y" + " 1 0" * 12, "with a unit"),
+    ],
+)
+def test_tables_that_do_not_fit_together(x, y, message):
+    with pytest.raises(InputError, match=message):
+        read(x, y)
+
+
+@pytest.mark.parametrize(
+    ("no", "yes", "missing", "options"),
+    [
+        ("0", "1", "", {}),
+        ("0.0", "1.0", "NaN", {}),
+        ("-1", "+1", "NA", {}),
+        ("FALSE", "TRUE", "NA", {}),
+        ("No", "YES", "?", {}),
+        ("absent", "Present", "N/A", {}),
+        ("0", "37", "", {}),
+        ("-1", "1", "0", {"na": ("0",)}),
+        ("0", "1", "-999.0", {"na": ("-999",)}),
+        ("0", "1", "nd", {"na": ("nd",)}),
+        ("1", "2", "", {"positive": ("2",)}),
+        ("2", "1", "", {"positive": ("1",)}),
+        ("well", "Ill", "", {"positive": ("ill",)}),
+        ("0.2", "0.7", "", {"threshold": 0.5}),
+        ("", "4", "NA", {"blank": "absent"}),
+        ("", "x", "?", {"blank": "absent", "positive": ("x",)}),
+    ],
+)
+def test_codings_give_the_same_labels(no, yes, missing, options):
+    data = read(None, f"id,u,v a,{yes},{no} b,{no},{missing} c,{missing},{yes}", **options)
+    assert data.Y.tolist() == [[1, -1], [-1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ("3,,1,12", "--blank absent"),
+        ("1,2,2,1", "--positive"),
+        ("-1,0,1,1", "--na 0"),
+        ("0,1,99,1", "row 2, column 'c': 99 looks like a code.*--na 99"),
+        ("0,1,9,1", "--na 9"),
+        ("0,1,-999,1", "--na -999"),
+        ("-1,1,99,1", "--na 99"),
+        ("0,3,999,12", "--na 999"),
+        ("0,3,-1,12", "--na -1"),
+        ("0,1,0.5,1", "0.5 is a fraction.*--threshold"),
+        ("0,1,inf,1", "an infinity"),
+        ("yes,no,maybe,no", "'maybe' is neither yes nor no"),
+        ("NA,NA,NA,NA", "no response is observed"),
+    ],
+)
+def test_unclear_responses_are_refused_with_the_option(cells, message):
+    with pytest.raises(InputError, match=message):
+        read(None, f"id,a,b,c,d r,{cells}")
+
+
+def test_the_summary_says_what_was_read():
+    data = read("id,x,soil a,1,clay b,,sand c,3,clay", "id,u,v a,0,2 b,5,1 c,,3")
+    assert data.notes == (
+        "Read 3 rows, matched by 'id'; 2 covariates (1 numeric, 1 categorical: 'soil'), "
+        "1 cell missing.",
+        "2 responses: presence is count > 0; 80.0% yes, 1 cell missing.",
+        "Always yes: 'v'.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "levels"),
+    [
+        ("Forest forest Forest. None None", {}, {"Forest", "None"}),
+        ("AA Aa aa Aa NA", {}, {"AA", "Aa", "aa"}),
+        ("Forest forest bog bog bog", {"categorical": ("x",)}, {"Forest", "forest", "bog"}),
+        ("1 2.0 2 01 1", {"categorical": ("x",)}, {"1", "2", "01"}),
+    ],
+)
+def test_levels(cells, options, levels):
+    encoding, X = Encoding.learn(read(f"x {cells}", "y 1 0 1 0 1", **options).covariates)
+    assert set(encoding.levels[0]) == levels
+    np.testing.assert_allclose(X.sum(axis=1), 1)
+
+
+def test_a_group_is_never_a_covariate_or_a_response():
+    data = read("id,x,g a,1,7 b,2,8 c,3,7", "id,y,g c,1,7 a,0,7 b,1,8", group="g")
+    assert (data.covariates.names, data.responses) == (["x"], ("y",))
+    assert data.groups[0] == data.groups[1] != data.groups[2]
+
+
+def test_a_column_of_names_is_left_out_and_said():
+    data = read("x,name " + " ".join(f"{i},n{i}" for i in range(12)), "y" + " 1 0" * 6)
+    assert data.covariates.names == ["x"]
+    assert any("Left out 'name'" in note for note in data.notes)
+
+
+@pytest.mark.parametrize("option", ["drop", "categorical", "responses"])
+def test_an_option_that_names_no_column_is_refused(option):
+    with pytest.raises(InputError, match=f"no column 'z' for --{option}"):
+        read("x 1 2", "y 1 0", **{option: ("z",)})
