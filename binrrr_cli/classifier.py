@@ -166,7 +166,7 @@ class ReducedRankClassifier(ClassifierMixin, BaseEstimator):
         self.model_, self.diagnostics_ = model, model.fit.diagnostics()
         self.classes_ = classes[0] if self._single else classes
         self._columns, self.n_features_in_ = columns, len(columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(columns, object)
 
@@ -195,7 +195,7 @@ class ReducedRankClassifier(ClassifierMixin, BaseEstimator):
 
     def _labels(self, X: Any, y: Any) -> Labels:
         Y, responses = _as_columns(y), self.model_.responses
-        table = as_table(Y, "Y", self.model_.na)
+        table = as_table(Y, "Y")
         require_same_rows(X, Y, np.shape(X)[0], len(table))
         if not has_names(Y) or responses[0] == "y0":
             if len(table.names) != len(responses):

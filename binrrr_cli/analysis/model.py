@@ -33,7 +33,7 @@ class Model:
     seed: int
     training_rows: int
     id_name: str | None
-    na: tuple[str, ...]
+    na: tuple[str, ...]  # the marks for a missing covariate
 
     @classmethod
     def train(
@@ -80,7 +80,7 @@ class Model:
         # Here a blank is what is to be predicted, whatever it meant in training.
         coding = replace(self.coding, blank=reading.blank)
         if reading.positive or reading.threshold is not None:
-            coding = Coding((), reading.positive, reading.threshold, reading.blank)
+            coding = replace(coding, positive=reading.positive, threshold=reading.threshold)
         labels = np.zeros((len(table), len(found)), np.int8)
         labels[:, [name is not None for name in found]] = coding.apply(table, names)
         return labels, names

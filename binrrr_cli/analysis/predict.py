@@ -12,7 +12,7 @@ from binrrr_cli.core import progress
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.types import Floats, Labels
 from binrrr_cli.data import write
-from binrrr_cli.data.covariates import describe
+from binrrr_cli.data.covariates import describe, without_marks
 from binrrr_cli.data.join import Rows, first_column_id, join
 from binrrr_cli.data.read import read_table
 from binrrr_cli.data.reading import Reading
@@ -33,21 +33,22 @@ class NewRows:
 
 def read_new_rows(model: Model, x_path: Path, y_path: Path | None, reading: Reading) -> NewRows:
     encoding = model.encoding
-    reading = replace(reading, na=(*model.na, *reading.na))
     kinds = zip(encoding.names, encoding.levels, strict=True)
     as_text = [model.id_name or "id", *(name for name, levels in kinds if levels is not None)]
-    table = read_table(x_path, reading, as_text)
+    table = read_table(x_path, replace(reading, na=(*model.na, *reading.na)), as_text)
     id_name = _id_column(table, model, reading, encoding.names)
     rows = Rows.of(table, id_name, distinct=y_path is not None).alone()
     given, given_notes = None, list[str]()
     if y_path is not None:
         rows, given, given_notes = _read_given(model, rows, y_path, reading)
 
-    covariates = encoding.typed(rows.table)
+    for_given = set(reading.na if y_path else ()) - set(model.na)
+    table, mark_notes = without_marks(rows.table, for_given)
+    covariates = encoding.typed(table)
     notes = [f"Read {counted(len(rows.table), 'row')}; {describe(covariates)}.", *rows.table.notes]
     if extra := rows.table.without(covariates.columns).names:
         notes.append(f"Not in the model, so not used: {listed(extra)}.")
-    notes += [*encoding.unseen(covariates), *given_notes]
+    notes += [*mark_notes, *encoding.unseen(covariates), *given_notes]
     return NewRows(encoding.apply(covariates), given, rows.id_name, rows.ids, notes)
 
 
@@ -61,7 +62,7 @@ def write_predictions(
         raise InputError("a response is named like another's _lower or _upper limit; rename it")
     if new.id_name is not None:
         header.insert(0, new.id_name or (UNNAMED if "id" in header else "id"))
-    form = write.numbers if scores else write.probabilities
+    form: write.Format = write.numbers if scores else write.probabilities
     form = write.labels(model.coding.classes) if labels else form
 
     step = max(1, _BLOCK_CELLS // len(header))

@@ -1,10 +1,10 @@
 """A baseline: one ridge logistic regression per response, each with its own tuned penalty.
 
 Nothing is shared between the responses but the arithmetic. They are all solved at once by
-conjugate gradients on X's principal axes, where the Hessian is nearly diagonal.
+conjugate gradients on X's principal axes, where the Hessian is nearly diagonal. Here labels and
+coefficients have a row for each response.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,8 +21,9 @@ _PENALTIES = 1000 / 3.0 ** np.arange(18)  # times the number of covariates
 _WEAKEST = 0.01
 _FOLDS, _ROWS_FOR_ONE_FOLD = 5, 20_000
 _PATIENCE = 2  # penalties past a response's best, before its path ends
+_NEGLIGIBLE = 0.01  # a gain in held-out log-likelihood
 _MOST_STEPS = 300
-_TUNING_TOLERANCE, _FINAL_TOLERANCE = 1e-4, 1e-9  # about twice the log-likelihood left to gain
+_TUNING_TOLERANCE, _FINAL_TOLERANCE = 1e-6, 1e-10  # twice the log-likelihood left to gain, per row
 _LARGEST_MOVE = 3.0  # of any score in one step
 
 
@@ -31,18 +32,20 @@ class Settings:
     penalty: float | None = None  # on half the squared standardised slopes; tuned if None
 
     def __post_init__(self) -> None:
-        if self.penalty is not None and not 0 < self.penalty < np.inf:
-            raise InputError(f"ridge: penalty must be a number above 0, not {self.penalty}")
+        if self.penalty is not None and not 1e-9 <= self.penalty <= 1e12:
+            raise InputError(f"ridge: penalty must be from 1e-9 to 1e12, not {self.penalty}")
 
 
 def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> PointFit:
-    Y, scaling = problem.Y, Scaling.learn(problem.X)
+    labels, scaling = np.ascontiguousarray(problem.Y.T), Scaling.learn(problem.X)
     design, axes = _principal_design(scaling.apply(problem.X))
+    start = np.zeros((len(labels), design.shape[1]))
+    start[:, 0] = logit(rates(problem.Y))
     if settings.penalty is None:
-        penalties = _tuned(design, problem, rng)
+        penalties, start = _tuned(design.astype(np.float32), labels, start, problem, rng)
     else:
-        penalties = np.full(Y.shape[1], settings.penalty)
-    solution = _solve(design, Y, penalties, _start(design, Y), _FINAL_TOLERANCE)
+        penalties = np.full(len(labels), settings.penalty)
+    solution = _Solver(design).solve(labels, penalties, start, _FINAL_TOLERANCE).T
     intercepts, slopes = scaling.undo(solution[0], axes @ solution[1:])
     return PointFit(intercepts, slopes, {"median_penalty": float(np.median(penalties))})
 
@@ -56,77 +59,71 @@ def _principal_design(X: Floats) -> tuple[Floats, Floats]:
     return np.column_stack([np.ones(n), X @ axes]), axes
 
 
-def _start(design: Floats, Y: Labels) -> Floats:
-    return np.vstack([logit(rates(Y)), np.zeros((design.shape[1] - 1, Y.shape[1]))])
-
-
-def _tuned(design: Floats, problem: Problem, rng: np.random.Generator) -> Floats:
-    """Each response's penalty of least held-out log-loss, along a path from strong to weak."""
-    Y, grid = problem.Y, _PENALTIES * max(problem.X.shape[1], 1)
-    grid = grid[grid >= _WEAKEST]
-    parts = list(_inner_folds(problem, rng))
-    solutions = [_start(design, Y[~held]) for held in parts]
-    losses = np.full((len(grid), Y.shape[1]), np.inf)
-    for place, penalty in enumerate(grid):
-        live = np.flatnonzero(place - losses.argmin(axis=0) <= _PATIENCE)
-        if not len(live):
+def _tuned(
+    design: Floats, labels: Labels, start: Floats, problem: Problem, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Each response's penalty of least held-out log-loss, and a fold's coefficients under it."""
+    n, grid = len(design), _PENALTIES * max(problem.X.shape[1], 1)
+    grid, fold_of = grid[grid >= _WEAKEST], splits.folds(n, _FOLDS, rng, problem.groups)
+    masks = (fold_of == fold for fold in range(1 if n >= _ROWS_FOR_ONE_FOLD else _FOLDS))
+    folds = [
+        (_Solver(design[~held]), labels[:, ~held], start.copy(), design[held], labels[:, held])
+        for held in masks
+        if 0 < np.count_nonzero(held) < n
+    ]
+    best, least, nearby = np.zeros(len(labels), int), np.full(len(labels), np.inf), start.copy()
+    for place, penalty in enumerate(grid if folds else ()):
+        if not len(live := np.flatnonzero(place - best <= _PATIENCE)):
             break
-        losses[place, live] = 0
-        for held, solution in zip(parts, solutions, strict=True):
-            labels, penalties = Y[:, live], np.full(len(live), penalty)
-            solution[:, live] = _solve(
-                design[~held], labels[~held], penalties, solution[:, live], _TUNING_TOLERANCE
-            )
-            predicted = logistic(design[held] @ solution[:, live])
-            losses[place, live] += log_losses(predicted, labels[held]).sum(axis=0)
+        penalties, losses = np.full(len(live), penalty), np.zeros(len(live))
+        for solver, training, path, held_design, held_labels in folds:
+            path[live] = solver.solve(training[live], penalties, path[live], _TUNING_TOLERANCE)
+            losses += log_losses(logistic(path[live] @ held_design.T), held_labels[live]).sum(1)
+        better = losses < least[live] - _NEGLIGIBLE
+        improved = live[better]
+        best[improved], least[improved], nearby[improved] = place, losses[better], path[improved]
         progress.advance("tuning the penalties", place + 1, len(grid))
-    return grid[losses.argmin(axis=0)]
+    return grid[best], nearby
 
 
-def _inner_folds(problem: Problem, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    n = len(problem.X)
-    fold_of = splits.folds(n, _FOLDS, rng, problem.groups)
-    for fold in range(1 if n >= _ROWS_FOR_ONE_FOLD else _FOLDS):
-        if 0 < np.count_nonzero(held := fold_of == fold) < n:
-            yield held
+class _Solver:
+    def __init__(self, design: Floats) -> None:
+        self._design, self._squares = design, design**2
 
+    def solve(self, labels: Labels, penalties: Floats, start: Floats, tolerance: float) -> Floats:
+        """The coefficients of least penalised loss, in the precision of the design.
 
-def _solve(design: Floats, Y: Labels, penalties: Floats, start: Floats, tolerance: float) -> Floats:
-    """The coefficients of least penalised loss, a column for each response.
-
-    The intercept's prior is half a case of each class, which keeps it finite for one class alone.
-    """
-    solution, live = start.copy(), np.arange(Y.shape[1])
-    observed, yes = (Y != 0).astype(float), (Y > 0).astype(float)
-    ridge = np.outer(np.arange(design.shape[1]) > 0, penalties)
-    squares, scores = design**2, design @ start
-    direction, last, last_size = np.zeros_like(start), np.zeros_like(start), np.ones(len(live))
-    for _ in range(_MOST_STEPS):
-        current, fitted = solution[:, live], logistic(scores) * observed
-        weights, base_rate = fitted * (1 - fitted), logistic(current[0])
-        descent = design.T @ (yes - fitted) - ridge * current
-        descent[0] += 0.5 - base_rate
-        ridge[0] = base_rate * (1 - base_rate)
-        scaled = descent / (squares.T @ weights + ridge)
-        size = np.vecdot(descent, scaled, axis=0)
-        # Polak and Ribière's rule, which starts afresh when the directions lose their conjugacy.
-        turn = np.maximum(size - np.vecdot(last, scaled, axis=0), 0) / last_size
-        direction, last, last_size = scaled + turn * direction, descent, size + 1e-300
-
-        move = design @ direction
-        curvature = (weights * move**2).sum(axis=0) + (ridge * direction**2).sum(axis=0)
-        length = np.vecdot(descent, direction, axis=0) / (curvature + 1e-300)
-        length /= np.maximum(np.abs(length * move).max(axis=0) / _LARGEST_MOVE, 1)
-        solution[:, live] += length * direction
-        scores += length * move
-        ridge[0] = 0
-
-        going = size > tolerance
-        if not going.any():
-            break
-        if going.mean() < 0.7:
-            state = (live, last_size, observed, yes, ridge, scores, direction, last)
-            live, last_size, observed, yes, ridge, scores, direction, last = (
-                part[..., going] for part in state
-            )
-    return solution
+        The intercept's prior is half a case of each class, so one class alone leaves it finite.
+        """
+        design, dtype = self._design, self._design.dtype
+        solution, observed, yes = start.astype(dtype), labels != 0, labels > 0
+        ridge = np.outer(penalties, np.arange(design.shape[1]) > 0).astype(dtype)
+        scores, direction, last = solution @ design.T, 0 * solution, 0 * solution
+        live: np.ndarray = np.arange(len(labels))
+        last_size: Floats = np.ones(len(labels), dtype)
+        for _ in range(_MOST_STEPS):
+            fitted, base_rate = logistic(scores) * observed, logistic(solution[live, 0])
+            weights, stiffness = fitted * (1 - fitted), ridge[live]
+            descent = (yes - fitted) @ design - stiffness * solution[live]
+            descent[:, 0] += 0.5 - base_rate
+            stiffness[:, 0] = base_rate * (1 - base_rate) + 1e-12
+            scaled = descent / (weights @ self._squares + stiffness)
+            size = np.vecdot(descent, scaled)
+            if not (going := size > tolerance * len(design)).any():
+                break
+            if not going.all():
+                state = live, observed, yes, scores, weights, stiffness, descent, scaled, size
+                live, observed, yes, scores, weights, stiffness, descent, scaled, size = (
+                    part[going] for part in state
+                )
+                direction, last, last_size = direction[going], last[going], last_size[going]
+            # Polak and Ribière's rule, which starts afresh when the directions lose conjugacy.
+            turn = np.maximum(size - np.vecdot(last, scaled), 0) / last_size
+            direction, last, last_size = scaled + turn[:, None] * direction, descent, size
+            move = direction @ design.T
+            curvature = np.vecdot(weights, move**2) + np.vecdot(stiffness, direction**2)
+            length = np.vecdot(descent, direction) / curvature
+            length /= np.maximum(np.abs(length) * np.abs(move).max(axis=1) / _LARGEST_MOVE, 1)
+            solution[live] += length[:, None] * direction
+            scores += length[:, None] * move
+        return solution

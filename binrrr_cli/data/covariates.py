@@ -8,22 +8,30 @@ import numpy as np
 
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.types import Floats
-from binrrr_cli.data.spelling import counted, folded, is_answer, is_number, listed
+from binrrr_cli.data.spelling import counted, folded, is_answer, is_number, listed, number
 from binrrr_cli.data.table import Column, Table, Text
 
+_USUAL_CODES = (-999, -9999, -99999)
 _LARGEST = 1e150  # its square is still finite
 _MEASUREMENT = re.compile(r"[$€£] ?[\d.,]+|-?\d[\d.,]* ?([^\d.,]+[23]?)")
 
 
-def typed(table: Table, categorical: Collection[str] = ()) -> Table:
-    """The table with each column as finite numbers and NaN, or as the levels of a category."""
+def typed(
+    table: Table, categorical: Collection[str] = (), response_marks: Collection[str] | None = None
+) -> Table:
+    """The table with each column as finite numbers and NaN, or as the levels of a category.
+
+    `response_marks` are those of the table's --na marks that may be meant for the responses alone.
+    """
+    table, notes = without_marks(table, table.na if response_marks is None else response_marks)
     columns: dict[str, Column] = {}
-    notes = []
     for name in table.names:
         if name in categorical:
             columns[name] = table.words(name).renamed(_without_zero_decimals)
         elif _is_numeric(table, name):
-            columns[name] = numeric(table, name)
+            columns[name] = values = numeric(table, name)
+            if (lowest := np.fmin.reduce(values)) in _USUAL_CODES:
+                notes.append(f"'{name}' holds {lowest:g}; give --na {lowest:g} if that is a code.")
         elif _labels_rows(words := table.words(name)):
             notes.append(f"Left out '{name}': text that differs in every row predicts nothing.")
         else:
@@ -35,6 +43,23 @@ def typed(table: Table, categorical: Collection[str] = ()) -> Table:
                     f"--categorical '{name}' keeps them apart."
                 )
     return replace(table, columns=columns, notes=tuple(notes))
+
+
+def without_marks(table: Table, marks: Collection[str]) -> tuple[Table, list[str]]:
+    """The table without those of the marks that can be real values, as 0 can and -999 cannot."""
+    notes, plain = [], replace(table, na=())
+    for mark in filter(is_number, marks):
+        code, columns = number(mark), {name: plain.numbers(name) for name in table.names}
+        holding = [name for name, values in columns.items() if code in values]
+        if code and all(_stands_apart(code, columns[name]) for name in holding or columns):
+            continue
+        table = replace(table, na=tuple(other for other in table.na if other != mark))
+        if holding:
+            notes.append(
+                f"--na {mark} is for the responses: {mark} stays a value in {listed(holding, 3)}. "
+                "Empty such cells if they are missing."
+            )
+    return table, notes
 
 
 def numeric(table: Table, name: str) -> Floats:
@@ -82,6 +107,14 @@ def describe(table: Table) -> str:
     )
 
 
+def _stands_apart(code: float, values: Floats) -> bool:
+    others = values[np.isfinite(values) & (values != code)]
+    if not len(others):
+        return True
+    margin = 0.1 * np.ptp(others) or 2.0  # so that -1 is a value beside 1
+    return not others.min() - margin <= code <= others.max() + margin
+
+
 def _without_zero_decimals(level: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", level)
 
@@ -90,6 +123,9 @@ def _is_numeric(table: Table, name: str) -> bool:
     if not isinstance(table.columns[name], Text):
         return True
     words = table.words(name)
+    numbers = sum(map(is_number, words.levels))
+    if numbers >= 5 and 2 * numbers >= len(words.levels):
+        return True  # such as measurements, most of them "nd" or "<0.1"
     return bool(2 * words.where(is_number).sum() >= words.where(bool).sum())
 
 

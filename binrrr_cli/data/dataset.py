@@ -66,7 +66,7 @@ def assemble(x: Rows, y: Rows, reading: Reading, rows: str, notes: Sequence[str]
     coding = Coding.learn(y.table, responses, reading)
     Y = coding.apply(y.table, responses)
     table = _usable(x.table, reading).without(responses if x is y else [])
-    table = covariates.typed(table, _named(table, *reading.categorical))
+    table = covariates.typed(table, _named(table, *reading.categorical), coding.na)
     summary = [
         f"Read {rows}" + (f"; {covariates.describe(table)}." if table.names else "."),
         f"{counted(len(responses), 'response')}: {coding.describe(Y)}.",
@@ -163,6 +163,13 @@ def _groups(x: Table, y: Table, reading: Reading) -> Ints | None:
     groups = table.text(name)
     if (missing := groups.where(lambda cell: not cell)).any():
         raise InputError(f"{table.place(name, missing.argmax())}: no group; give every row one")
+    if (also := y.find(name)) is not None:
+        differ = np.not_equal(groups.cells(), y.text(also).cells())
+        if differ.any():
+            raise InputError(
+                f"{y.place(also, differ.argmax())}: another group than in the matching row of "
+                f"{x.source}; correct it, or give both tables an id column"
+            )
     return covariates.merge_spellings(groups)[0].codes
 
 

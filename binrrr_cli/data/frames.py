@@ -73,7 +73,7 @@ def _as_frame(data: Any, source: str) -> pd.DataFrame:
         require_memory(8 * data.shape[0] * data.shape[1], f"{source} as a dense array")
         data = data.toarray()
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     if not isinstance(data, pd.DataFrame):
         values = np.asarray(data, object if isinstance(data, list) else None)
         if values.ndim != 2:

@@ -136,7 +136,7 @@ def _of_equal_length(left: Rows, right: Rows) -> tuple[Rows, Rows]:
     """Empty rows are layout, unless the tables line up only with them as rows of missing cells."""
     one, other = left.table, right.table
     gaps = [np.searchsorted(table.rows, _inner_empty_rows(table)) for table in (one, other)]
-    if len(one) == len(other) and (not all(map(len, gaps)) or np.array_equal(*gaps)):
+    if len(one) == len(other) and (not all(map(len, gaps)) or np.array_equal(gaps[0], gaps[1])):
         return left, right
     for length in (
         max(len(one), len(other)),

@@ -12,7 +12,17 @@ import pandas as pd
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.types import Floats, Labels
 from binrrr_cli.data.reading import Reading
-from binrrr_cli.data.spelling import NO, YES, counted, folded, is_answer, listed, number, spell
+from binrrr_cli.data.spelling import (
+    NO,
+    YES,
+    counted,
+    folded,
+    is_answer,
+    is_number,
+    listed,
+    number,
+    spell,
+)
 from binrrr_cli.data.table import Table, Text
 
 _CODES = frozenset(int(digit * length) for digit in "789" for length in range(2, 7))
@@ -24,23 +34,30 @@ class Coding:
 
     classes: tuple[tuple[str, str], ...] = ()  # (no, yes) for each response
     positive: tuple[str, ...] = ()
-    threshold: float | None = None  # 0 for counts
+    threshold: float | None = None
     blank: str = "missing"
+    na: tuple[str, ...] = ()  # those of the user's marks that the responses held
+    counts: bool = False
+    negative: tuple[str, ...] = ()  # the values that `positive` left
 
     @classmethod
     def learn(cls, table: Table, names: Sequence[str], reading: Reading) -> Coding:
         """The coding of the named columns. One that can be read in two ways is refused."""
         if reading.positive and reading.threshold is not None:
             raise InputError("--positive and --threshold both say what counts as yes; give one")
-        coding = cls((), reading.positive, reading.threshold, reading.blank)
-        if not coding._is_explicit and _are_counts(table, names):
-            coding = replace(coding, threshold=0.0)
+        coding = cls((), reading.positive, reading.threshold, reading.blank, _marks(table, names))
+        if coding.positive:
+            coding = replace(coding, negative=coding._other_values(table, names))
+        elif coding.threshold is None:
+            coding = replace(coding, counts=_are_counts(table, names))
         Y = coding._code(table, names)
         coding._require_both_classes(table, names, Y)
         return replace(coding, classes=coding._classes(table, names, Y))
 
     def apply(self, table: Table, names: Sequence[str]) -> Labels:
-        if not self._is_explicit and _are_counts(table, names):
+        table = replace(table, na=(*table.na, *self.na))
+        is_explicit = self.positive or self.threshold is not None
+        if not is_explicit and _are_counts(table, names) and not self.counts:
             value, place = _first(table, names, lambda values: values > 1)
             raise InputError(
                 f"{place}: {value} among responses that the model knows as yes or no; "
@@ -56,23 +73,29 @@ class Coding:
 
     def describe(self, Y: Labels) -> str:
         if self.positive:
-            rule = f"yes is {listed(self.positive)} and any other value is no"
+            rule = f"yes is {listed(self.positive)} and no is {listed(self.negative) or 'empty'}"
+        elif self.counts:
+            rule = "presence is count > 0"
         elif self.threshold is None:
             rule = f"yes is {listed(list(dict.fromkeys(yes for _, yes in self.classes)), 3)}"
-        elif self.threshold == 0:
-            rule = "presence is count > 0"
         else:
             rule = f"yes is a value > {spell(self.threshold)}"
         blank = ", an empty cell is no" if self.blank == "absent" else ""
-        observed = np.count_nonzero(Y)
+        observed = int(np.count_nonzero(Y))
         return (
             f"{rule}{blank}; {np.count_nonzero(Y > 0) / max(observed, 1):.1%} yes, "
             f"{counted(Y.size - observed, 'cell')} missing"
         )
 
-    @property
-    def _is_explicit(self) -> bool:
-        return bool(self.positive) or self.threshold is not None
+    def _other_values(self, table: Table, names: Sequence[str]) -> tuple[str, ...]:
+        def key(value: str) -> str:
+            return spell(number(value)) or folded(value)
+
+        others = sorted(set(map(key, _values(table, names))) - set(map(key, self.positive)))
+        codes = [value for value in others if abs(number(value)) in _CODES]
+        if codes and len(others) > 1:
+            raise _code_error(table, names, number(codes[0]), "--threshold T to split the values")
+        return tuple(others[:10])
 
     def _labels(self, table: Table, name: str) -> np.ndarray:
         values, column = table.numbers(name), table.columns[name]
@@ -131,7 +154,7 @@ class Coding:
     def _classes(
         self, table: Table, names: Sequence[str], Y: Labels
     ) -> tuple[tuple[str, str], ...]:
-        if self.threshold is not None:
+        if self.counts or self.threshold is not None:
             return (("0", "1"),) * len(names)
         own = [
             [_spelling(table, name, labels == label) for label in (-1, 1)]
@@ -152,6 +175,15 @@ def _spelling(table: Table, name: str, rows: np.ndarray) -> str:
         return spell(np.fmin.reduce(column[rows]))
     word = column.levels[np.bincount(column.codes[rows]).argmax()]
     return word if math.isnan(number(word)) else spell(number(word))
+
+
+def _marks(table: Table, names: Sequence[str]) -> tuple[str, ...]:
+    plain = replace(table, na=())
+    return tuple(
+        mark
+        for mark in table.na
+        if not is_number(mark) or any(number(mark) in plain.numbers(name) for name in names)
+    )
 
 
 def _values(table: Table, names: Sequence[str]) -> list[str]:
@@ -184,12 +216,16 @@ def _are_counts(table: Table, names: Sequence[str]) -> bool:
             "--na -1 if -1 does, or --threshold 0 if both mean no"
         )
     if (code := _code_among(seen)) is not None:
-        value, place = _first(table, names, lambda values: values == code)
-        raise InputError(
-            f"{place}: {value} looks like a code, not a response. Give --na {value} if it marks a "
-            "missing value, or --threshold 0 to count every value above 0 as yes"
-        )
+        raise _code_error(table, names, code, "--threshold 0 to count every value above 0 as yes")
     return bool((seen > 1).any())
+
+
+def _code_error(table: Table, names: Sequence[str], code: float, otherwise: str) -> InputError:
+    value, place = _first(table, names, lambda values: values == code)
+    return InputError(
+        f"{place}: {value} looks like a code, not a response. Give --na {value} if it marks a "
+        f"missing value, or {otherwise}"
+    )
 
 
 def _code_among(seen: Floats) -> float | None:

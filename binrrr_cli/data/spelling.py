@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import SupportsIndex
 
 from binrrr_cli.data.formulas import as_text
 
@@ -73,5 +74,5 @@ def listed(items: Sequence[str], most: int = 5) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
+def counted(count: SupportsIndex, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -31,8 +31,9 @@ class Text:
         cells = [
             spell(cell) if isinstance(cell, float) else str(cell) for cell in distinct.tolist()
         ]
-        if (codes < 0).any():
-            cells.append("")  # pandas codes a missing value as -1: the last place
+        if (missing := codes < 0).any():
+            codes[missing] = len(cells)
+            cells.append("")
         return cls(codes, cells).renamed(tidy)
 
     def renamed(self, rename: Callable[[str], str]) -> Text:

@@ -79,6 +79,7 @@ def cross_validate(
         fold_of = read_folds(folds, data)
     else:
         fold_of = random_folds(len(data.covariates), folds, seed, data.groups, unit)
+    fold_of = fold_of.astype(np.min_scalar_type(fold_of.max() + 1))
     units = rows if data.groups is None else data.groups[rows]
     cells = Cells(data.Y[rows, responses], responses, units, fold_of if by_cells else fold_of[rows])
     tasks = np.unique(cells.folds)

@@ -73,6 +73,7 @@ def test_ids_on_one_side_are_counted_and_named():
         ("x 1 2 3", "y 1 0", "Y.csv has 2 rows and X.csv has 3"),
         ("x,z 1,1 , 2,2 3,3", "y,w 1,1 0,0 , 1,0", "empty rows in different places"),
         ("x 1 2 few", "y 1 0 1", "row 4, column 'x': 'few' in a column of numbers"),
+        ("x 1 2 3 4 5" + " nd" * 7, "y" + " 1 0" * 6, "'nd' in a column of numbers"),
         ("id,x a,1 b,-Inf", "id,y a,1 b,0", "row 3, column 'x': an infinity"),
         ("x " + " ".join(f"{i % 12}cm" for i in range(24)), "y" + " 1 0" * 12, "with a unit"),
     ],
@@ -129,6 +130,34 @@ def test_codings_give_the_same_labels(no, yes, missing, options):
 def test_unclear_responses_are_refused_with_the_option(cells, message):
     with pytest.raises(InputError, match=message):
         read(None, f"id,a,b,c,d r,{cells}")
+
+
+@pytest.mark.parametrize(
+    ("mark", "responses", "x", "missing"),
+    [
+        ("0", "1 -1 0 1", "0 2 3 4", False),
+        ("-1", "1 0 -1 1", "-1 1 1 -1", False),
+        ("99", "1 0 99 1", "99 20 130 75", False),
+        ("99", "1 0 99 1", "99 2 3 4", True),
+        ("-999", "1 0 -999 1", "-999 20 4000 75", True),
+        ("0", "yes no no yes", "0 2 3 4", True),
+    ],
+)
+def test_a_mark_for_the_responses_spares_real_covariate_values(mark, responses, x, missing):
+    data = read(f"x {x}", f"y {responses}", na=(mark,))
+    assert np.isnan(data.covariates.numbers("x")[0]) == missing
+    assert any("stays a value in 'x'" in note for note in data.notes) != missing
+
+
+def test_positive_says_what_it_takes_for_no_and_refuses_a_code():
+    assert "no is '-1', '0'" in read(None, "y 1 0 -1", positive=("1",)).notes[1]
+    with pytest.raises(InputError, match="--na 99"):
+        read(None, "y 1 2 99", positive=("2",))
+
+
+def test_groups_that_disagree_show_rows_out_of_order():
+    with pytest.raises(InputError, match="row 3, column 'g': another group"):
+        read("x,g 1,u 2,u 3,v", "y,g 1,u 0,v 1,u", group="g")
 
 
 def test_the_summary_says_what_was_read():
