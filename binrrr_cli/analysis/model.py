@@ -20,6 +20,7 @@ from binrrr_cli.data.spelling import listed
 from binrrr_cli.data.table import Table, match_names
 
 _MEMORY_PER_RESPONSE_CELL = 48
+_LABELS = {"r_hat": "R-hat", "ess": "effective draws"}
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,11 @@ class Model:
         facts = dict(self.fit.diagnostics())
         stored, warning = facts.pop("stored_rows", 0), facts.pop("warning", None)
         lines = [f"Fitted {self.method}" + (":" if facts else ".")]
-        for name, value in facts.items():
+        named = {_LABELS.get(key, key.replace("_", " ")): value for key, value in facts.items()}
+        for name, value in named.items():
             shown = f"{value:.4g}" if isinstance(value, float) else value
             shown = ("no", "yes")[value] if isinstance(value, bool) else shown
-            lines.append(f"  {name.replace('_', ' '):{max(map(len, facts))}}  {shown}")
+            lines.append(f"  {name:{max(map(len, named))}}  {shown}")
         if warning:
             lines.append(f"Warning: {warning}")
         if stored:

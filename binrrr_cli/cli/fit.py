@@ -10,6 +10,8 @@ from binrrr_cli.cli import options
 from binrrr_cli.core import methods
 from binrrr_cli.data.reading import Reading
 
+_NOT_STORED = {"extratrees": "evaluate", "nuclear": "complete"}  # and the command that runs each
+
 
 @click.command()
 @options.tables_argument
@@ -19,7 +21,7 @@ from binrrr_cli.data.reading import Reading
     metavar="NAME",
     default="auto",
     show_default=True,
-    help=f"One of {', '.join(methods.names())}.",
+    help=f"One of {', '.join(name for name in methods.names() if name not in _NOT_STORED)}.",
 )
 @options.set_option
 @options.seed_option
@@ -39,6 +41,8 @@ def fit(
       binrrr fit sites.csv species.csv --out species.model
       binrrr fit survey.xlsx --responses 'sp_*' --group transect --out species.model
     """
+    if command := _NOT_STORED.get(method.lower()):
+        raise click.UsageError(f"{method} makes no model file; use it with `binrrr {command}`")
     from binrrr_cli.analysis import modelfile
     from binrrr_cli.analysis.model import Model
 

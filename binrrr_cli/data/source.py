@@ -39,12 +39,14 @@ def read_text(path: Path, sheets: Sequence[str] = ()) -> tuple[str, str | None]:
 
 
 def _decoded(data: bytes, path: Path) -> str:
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         data,
         cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"],
         threshold=10,  # a table is mostly digits and punctuation, which would count as garbled
         preemptive_behaviour=False,
-    ).best()
+    )
+    # They come best first, but bytes that are valid UTF-8 are never anything else by chance.
+    match = min(matches, key=lambda each: each.encoding == "cp1252", default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252, or holds a NUL character; "

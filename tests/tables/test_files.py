@@ -128,6 +128,12 @@ def test_one_accented_cell_decodes(folder, encoding, rows, word):
     assert read(content.encode(encoding)).text("kind").cells()[-1] == word
 
 
+@given(st.lists(st.text("aé°µ½Жλ侈걺👩✅℃№", min_size=1, max_size=9), min_size=1, max_size=4))
+def test_utf8_is_never_taken_for_another_encoding(folder, words):
+    content = "id,kind\n" + "".join(f"{row},{word}\n" for row, word in enumerate(words))
+    assert read(content).text("kind").cells() == words
+
+
 @pytest.mark.parametrize(
     ("content", "name", "values"),
     [
