@@ -1,7 +1,7 @@
 """Missing covariates, filled with their expectation given the rest of their row.
 
 The standardised covariates are taken as Gaussian with covariance WᵀW + diag(noise): their leading
-principal components, shrunk by as much as predicts held-out rows best. Where the columns say
+principal components, as many and as shrunk as predict held-out rows best. Where the columns say
 nothing of each other, that is the column mean.
 """
 
@@ -14,10 +14,10 @@ import numpy as np
 from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.types import Floats
 
-_MOST_COMPONENTS = 100
+_COMPONENTS = (6, 25, 100)
 _MOST_ROWS, _MOST_ROWS_IF_WIDE = 5000, 500  # that the covariance is learned from
-_SHRINKAGES = (1.0, 0.8, 0.5, 0.25, 0.1, 0.03, 0.01)
-_ROUNDS = 3  # of filling and learning again, where the training rows have gaps
+_SHRINKAGES = (0.8, 0.5, 0.25, 0.1, 0.03, 0.01)
+_ROUNDS = 2  # of filling and learning again, where the training rows have gaps
 _OUTLIER = 5.0  # standard deviations
 _BLOCK_CELLS = 2**16
 _MOST_STEPS, _TOLERANCE = 200, 1e-9
@@ -41,13 +41,13 @@ class Imputer:
         gaps = np.isnan(X)
         scaling = _observed_scaling(X, gaps, lowest)
         Z = _standardised(X, gaps, scaling)
-        shrinkage = _best_shrinkage(Z, gaps)
-        if shrinkage == 1:
+        count, shrinkage = _best_size(Z, gaps)
+        if not count:
             return cls(scaling, Z[:0], np.ones(X.shape[1]), lowest, highest)
-        loadings, noise = _shrunk(_components(Z), shrinkage)
+        loadings, noise = _shrunk(_components(Z, count), shrinkage)
         for _ in range(_ROUNDS if gaps.any() else 0):
             filled = Z + _Precision(loadings, noise).expected(Z, gaps)
-            loadings, noise = _shrunk(_components(filled), shrinkage)
+            loadings, noise = _shrunk(_components(filled, count), shrinkage)
         return cls(scaling, loadings, noise, lowest, highest)
 
     @property
@@ -117,11 +117,11 @@ def _standardised(X: Floats, gaps: np.ndarray, scaling: Scaling) -> Floats:
     return np.where(gaps, 0, np.clip(scaling.apply(X), -_OUTLIER, _OUTLIER))
 
 
-def _components(Z: Floats) -> Floats:
+def _components(Z: Floats, count: int) -> Floats:
     """The leading principal axes, each as long as its standard deviation."""
     n, p = Z.shape
     values, vectors = np.linalg.eigh((Z.T @ Z if p <= n else Z @ Z.T) / n)
-    values, vectors = values[-_MOST_COMPONENTS:], vectors[:, -_MOST_COMPONENTS:]
+    values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count].copy()
     return (vectors * np.sqrt(values.clip(0))).T if p <= n else vectors.T @ Z / np.sqrt(n)
 
 
@@ -130,16 +130,21 @@ def _shrunk(components: Floats, shrinkage: float) -> tuple[Floats, Floats]:
     return loadings, np.maximum(1 - (loadings**2).sum(axis=0), shrinkage)
 
 
-def _best_shrinkage(Z: Floats, gaps: np.ndarray) -> float:
-    """The one under which the cells of held-out rows are best predicted by their other cells."""
+def _best_size(Z: Floats, gaps: np.ndarray) -> tuple[int, float]:
+    """The components and shrinkage that best predict held-out rows' cells from their others."""
     if len(Z) < 8 or Z.shape[1] < 2:
-        return 1.0
+        return 0, 1.0
     held = np.arange(len(Z)) % 4 == 0
-    components, rows, observed = _components(Z[~held]), Z[held], ~gaps[held]
+    components, rows, observed = _components(Z[~held], _COMPONENTS[-1]), Z[held], ~gaps[held]
 
-    def error(shrinkage: float) -> float:
-        precision = _Precision(*_shrunk(components, shrinkage))
+    def error(count: int, shrinkage: float) -> float:
+        precision = _Precision(*_shrunk(components[:count], shrinkage))
         misses = precision.times(rows) / precision.diagonal
         return round(float(np.mean(misses**2 * observed)), 9)  # rounding must not break a tie
 
-    return min(_SHRINKAGES, key=error)
+    best = error(0, 1.0), 0, 1.0
+    for count in _COMPONENTS:
+        best = min(best, *((error(count, each), count, each) for each in _SHRINKAGES))
+        if best[1] < count:
+            break
+    return best[1:]
