@@ -87,7 +87,7 @@ class ReducedRankClassifier(ClassifierMixin, BaseEstimator):
             reading = replace(reading, positive=_second_class(Y, reading))
         data = frame_dataset(X, Y, groups, reading)
         _warn(data.covariates.notes)
-        model = Model.train(data, self.method, self.settings, self._seed())
+        model = Model.train(data.in_id_order(), self.method, self.settings, self._seed())
         self._adopt(model, as_table(X[:1], "X").names, has_names(X), np.asarray(Y[:1]).dtype)
         self.notes_ = data.notes
         return self

@@ -53,7 +53,7 @@ def _count_or_file(context: click.Context, parameter: click.Parameter, value: st
     help="HTML adds a calibration plot.  [default: by the suffix of --out, or text]",
 )
 @click.option("--out", type=options.OUTPUT, help="The file to write.  [default: print it]")
-@click.option("--jobs", type=click.IntRange(min=1), help="Folds to run at once.")
+@click.option("--jobs", type=click.IntRange(min=-1), help="Folds to run at once; -1 for all cores.")
 @options.seed_option
 @options.reading_options()
 def evaluate(

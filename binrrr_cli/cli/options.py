@@ -127,7 +127,7 @@ def read_tables(tables: tuple[Path, ...], reading: Reading, *, y_alone: bool = F
 
     data = read_dataset(tables[0] if len(tables) == 2 else None, tables[-1], reading)
     say(*data.notes)
-    return data
+    return data.in_id_order()
 
 
 def say(*notes: str) -> None:
@@ -151,8 +151,11 @@ def output(path: Path | None) -> Iterator[BinaryIO]:
     if path is None:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
+    elif path.exists() and not path.is_file():  # a device or a pipe is written to, not replaced
+        with path.open("wb") as stream:
+            yield stream
     else:
-        with replacing(path) as file:
+        with replacing(path.resolve()) as file:
             yield file
 
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.types import Ints, Labels
@@ -39,6 +40,13 @@ class Dataset:
             groups=None if self.groups is None else self.groups[rows],
             ids=None if self.ids is None else [self.ids[row] for row in rows.tolist()],
         )
+
+    def in_id_order(self) -> Dataset:
+        """The rows in one order, so that no random fold depends on how the tables were sorted."""
+        keys = [(len(name), name) for name in self.ids or ()]  # by length first: 9 before 10
+        order = sorted(range(len(keys)), key=keys.__getitem__)
+        data = self if order == sorted(order) else self.take(np.array(order))
+        return data if data.groups is None else replace(data, groups=pd.factorize(data.groups)[0])
 
 
 def read_dataset(x_path: Path | None, y_path: Path, reading: Reading) -> Dataset:

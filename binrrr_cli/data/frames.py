@@ -34,7 +34,9 @@ def frame_dataset(X: Any, Y: Any, groups: Any = None, reading: Reading | None = 
         reading = replace(reading, categorical=(*reading.categorical, *declared))
     for name in reading.categorical:
         x.require(name, "categorical")
-    data = assemble(Rows(x), Rows(y), reading, counted(len(y), "row"))
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    ids = None if index is None else list(map(str, index))
+    data = assemble(Rows(x, None, ids), Rows(y), reading, counted(len(y), "row"))
     return data if groups is None else replace(data, groups=_group_codes(groups, len(y)))
 
 

@@ -77,6 +77,11 @@ def join(left: Rows, right: Rows) -> Join:
     place_of = {name: place for place, name in enumerate(right.ids)}
     places = np.array([place_of.get(name, -1) for name in left.ids])
     if places.max() < 0:
+        if any(name in place_of for name in left.table.names):
+            raise InputError(
+                f"{left.table.source} has the ids of {right.table.source} as its column names; "
+                "transpose it, so that both have a row for each id"
+            )
         raise InputError(
             f"no id is in both {left.table.source} ({listed(left.ids, 3)}) and "
             f"{right.table.source} ({listed(right.ids, 3)}). Ids are compared as text, so 007 is "

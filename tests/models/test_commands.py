@@ -1,6 +1,7 @@
 """`fit` and `predict`, as a user calls them."""
 
 import io
+import os
 import re
 import shlex
 import subprocess
@@ -38,6 +39,27 @@ def test_predictions_carry_the_users_names_and_order(fitted, predict, monkeypatc
     monkeypatch.setattr(predicting, "_BLOCK_CELLS", 35)
     pd.testing.assert_frame_equal(predict("m", "mixed.csv"), whole[::-1], atol=1e-5)
     pd.testing.assert_frame_equal(predict("m", "one.csv"), whole.iloc[[7]], atol=1e-5)
+
+
+def test_the_order_of_the_rows_changes_no_model(survey, call):
+    X, Y = survey[0].assign(plot=np.arange(60) // 4), survey[1]
+    for seed in 0, 1:
+        X.sample(frac=1, random_state=seed).to_csv("X.csv")
+        Y.sample(frac=1, random_state=seed + 2).to_csv("Y.csv")
+        call("fit", "X.csv", "Y.csv", "--group", "plot", "--out", seed, "--method", "ridge")
+    assert Path("0").read_bytes() == Path("1").read_bytes()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs pipes and links")
+def test_a_pipe_or_a_link_is_written_through(fitted, call):
+    expected = call("predict", "m", "X.csv").stdout_bytes
+    os.mkfifo("pipe")
+    Path("link").symlink_to("target")
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        for out in "pipe", "link":
+            call("predict", "m", "X.csv", "--out", out)
+        assert pipe.read() == Path("target").read_bytes() == expected
+    assert Path("pipe").is_fifo() and Path("link").is_symlink()
 
 
 def test_a_change_of_units_changes_no_prediction(survey, call, predict):

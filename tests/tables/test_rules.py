@@ -69,6 +69,7 @@ def test_ids_on_one_side_are_counted_and_named():
         ("id,x,y a,1,1 b,2,0", "id,y a,1 b,0", "both have 'y'.*own covariate"),
         ("x,y 1,1 2,0 3,1 4,1", "y,z 1,0 0,0 1,1 1,1", "both have 'y'.*own covariate"),
         ("id,x 001,1 002,2", "id,y 1,1 2,0", "007 is not 7"),
+        ("id,x a,1 b,2", "species,a,b u,1,0 v,0,1", "transpose it"),
         (",x 0,1 1,2 2,3", ",y 1,1 2,0 3,1", "off by one"),
         ("x 1 2 3", "y 1 0", "Y.csv has 2 rows and X.csv has 3"),
         ("x,z 1,1 , 2,2 3,3", "y,w 1,1 0,0 , 1,0", "empty rows in different places"),
