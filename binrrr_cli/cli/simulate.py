@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from binrrr_cli.cli.options import INPUT, say, settings_from
+from binrrr_cli.core.errors import FitError
 
 if TYPE_CHECKING:
     from binrrr_cli.experiment.simulate import Run
@@ -104,7 +105,7 @@ def simulate(
 def _execute(run: Run, folder: Path, jobs: int | None, scheduler: str | None) -> None:
     try:
         outcome = run.execute(folder, jobs, scheduler)
-    except (KeyboardInterrupt, OSError):
+    except (KeyboardInterrupt, OSError, FitError):
         say(f"Finished rows are kept in {folder}; the same command resumes.")
         raise
     kept = f", {outcome.kept:,} kept from before" * bool(outcome.kept)

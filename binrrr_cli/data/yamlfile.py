@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from binrrr_cli.core.errors import InputError
+from binrrr_cli.data.source import read_text
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 200_000
@@ -23,14 +24,9 @@ _PLAIN_TAGS = {
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
+    if path.stat().st_size > MAX_BYTES or len(text := read_text(path)[0]) > MAX_BYTES:
         raise InputError(f"{path}: a config may have at most {MAX_BYTES:,} bytes")
-    values = parse_yaml(content, str(path))
+    values = parse_yaml(text, str(path))
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected lines of the form `key: value`")
     return values
@@ -50,17 +46,19 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return values
 
 
-def parse_yaml(content: str | bytes, source: str) -> Any:
+def parse_yaml(text: str, source: str) -> Any:
     try:
-        root = yaml.compose(content, yaml.SafeLoader)
+        root = yaml.compose(text, yaml.SafeLoader)
         return root and _plain(root, iter(range(MAX_VALUES)), 0)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
-        place = f", line {mark.line + 1}" if mark and isinstance(content, bytes) else ""
+        place = f", line {mark.line + 1}" if mark and "\n" in text else ""
         cause = ", ".join(filter(None, (error.context, error.problem)))
         raise InputError(f"{source}{place}: {cause}") from None
     except (yaml.YAMLError, ValueError, OverflowError):
-        raise InputError(f"{source}: this is not YAML text in UTF-8 or UTF-16") from None
+        raise InputError(
+            f"{source}: it holds a character or an escape that YAML does not allow"
+        ) from None
     except RecursionError:
         raise InputError(f"{source}: values nest more than {MAX_DEPTH} deep") from None
 

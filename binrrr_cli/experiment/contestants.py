@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from pydantic import ConfigDict, model_validator
-from pydantic_core import to_jsonable_python
+from pydantic import ConfigDict, TypeAdapter, model_validator
 
 from binrrr_cli.core import methods
 from binrrr_cli.core.errors import InputError
@@ -47,7 +46,9 @@ class Contestant:
 
     def record(self) -> dict[str, Any]:
         """All that its rows depend on, for the manifest."""
-        settings = to_jsonable_python(self.settings or {}, fallback=lambda _: None)
+        settings = TypeAdapter(object).dump_python(
+            self.settings or {}, mode="json", fallback=lambda _: None
+        )
         code = {"plugin file": plugins.REGISTERED[self.name]} if self.is_plugin else {}
         return {**settings, **code, "method": self.name}
 

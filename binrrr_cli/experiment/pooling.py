@@ -1,5 +1,6 @@
 """Run folders to pools of rows that may be averaged together, and what each pool still lacks."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +25,7 @@ class Pool:
     """Runs that agree in protocol, inputs and what their labels stand for."""
 
     runs: dict[Path, Manifest]
+    has_namesake: bool  # another pool has a run of the same name
 
     @cached_property
     def study(self) -> Study:
@@ -65,9 +67,13 @@ class Pool:
         return pd.concat(chunks, ignore_index=True).drop_duplicates([*DRAW, "method"])
 
     def name_of(self, cells: Sequence[Cell]) -> str:
-        """The names of the runs that hold any of `cells`."""
-        runs = (run for run in self.runs.values() if any(cell.id in run.cells for cell in cells))
-        return " + ".join(dict.fromkeys(run.name for run in runs))
+        """The runs that hold any of `cells`: by name or, if that is ambiguous, by folder."""
+        names = {
+            (folder.as_posix() if self.has_namesake else run.name): None
+            for folder, run in self.runs.items()
+            if any(cell.id in run.cells for cell in cells)
+        }
+        return " + ".join([*names][:3] + ["more"] * (len(names) > 3))
 
     def describe(self, cell: Cell) -> str:
         return ", ".join(filter(None, (self.study.describe(*key) for key in cell.keys.items())))
@@ -138,4 +144,5 @@ def pools(folders: Sequence[Path]) -> list[Pool]:
                 break
         else:
             groups.append({folder: run})
-    return [Pool(group) for group in groups]
+    names = Counter(name for group in groups for name in {run.name for run in group.values()})
+    return [Pool(group, any(names[run.name] > 1 for run in group.values())) for group in groups]

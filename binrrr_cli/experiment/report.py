@@ -158,7 +158,7 @@ def _failures(pool: Pool) -> Iterator[str]:
 
 def _why_apart(earlier: Pool, later: Pool) -> str:
     return next(
-        f"{first.name} and {second.name} are not pooled: {reason}."
+        f"{first} and {second} are not pooled: {reason}."
         for first, a in earlier.runs.items()
         for second, b in later.runs.items()
         for reason in a.conflicts(b)

@@ -93,9 +93,10 @@ class Sheet:
                 return words
             return Marked(words, "strong" if entry["mark"] == "best" else "weak")
 
-        legend = "{} best in its row; {} no worse by a paired t-test (two-sided, 5%)."
+        legend = "{} best in its row; {} not told from it by a paired t-test (two-sided, 5%)."
         notes = [legend.format(*marks)] * (len(self.methods) > 1)
         notes += ["[k]: the mean of only k replicates."] * bool(counts - {0, full})
+        notes += self.pool.study.departures()
         over = f"mean (sd) of {full:,} replicate{'s' * (full != 1)}"
         return self._layout(
             f"{self.name}: {self._quantity}, {over}; {self._conditions}", text, notes

@@ -1,35 +1,24 @@
 """Running a study: the rows that its folder lacks, as tasks of one replicate each."""
 
-import pickle
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache, partial
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from binrrr_cli.core.errors import FitError, InputError
+from binrrr_cli.core.errors import InputError
 from binrrr_cli.experiment import store
-from binrrr_cli.experiment.contestants import Contestant
 from binrrr_cli.experiment.manifest import FORMAT, Manifest, Plan, installed_versions
 from binrrr_cli.experiment.plugins import Plugin
+from binrrr_cli.experiment.replicate import Task, work_of
 from binrrr_cli.experiment.runner import run_tasks
-from binrrr_cli.experiment.study import Cell, Study
+from binrrr_cli.experiment.study import Study
 from binrrr_cli.render.tables import Table, render_table
 
 MAX_ROWS = 100_000_000
-
-
-@dataclass(frozen=True)
-class Task:
-    cell: Cell
-    replicate: int  # from 1
-    labels: list[str]
 
 
 @dataclass(frozen=True)
@@ -111,7 +100,7 @@ class Run:
             todo = self.wanted()
             planned = int(todo.sum())
             self._strike_finished(todo, folder, manifest)
-            work = partial(_compute, pickle.dumps((self.study, self.plugins)))
+            work = work_of(self.study, self.plugins)
             total = int(todo.any(axis=2).sum())
             if not scheduler:
                 self._compile(todo)
@@ -151,31 +140,3 @@ class Run:
             for place in np.flatnonzero(by_cell.any(axis=1)):
                 labels = [self.labels[i] for i in np.flatnonzero(by_cell[place])]
                 yield Task(self.cells[place], replicate, labels)
-
-
-@lru_cache(maxsize=1)
-def _unpacked(job: bytes) -> tuple[Study, dict[str, Contestant]]:
-    """Once in each worker, not once for each task."""
-    study, plugins = pickle.loads(job)
-    for plugin in plugins:
-        plugin.load()
-    return study, {each.label: each for each in study.contestants()}
-
-
-def _compute(job: bytes, task: Task) -> list[dict[str, Any]]:
-    study, contestants = _unpacked(job)
-    cell, replicate = task.cell, task.replicate
-    score = study.replicate(cell, study.rng(cell, replicate, "data"))
-    naming = cell.keys | {"cell": cell.id, "protocol": study.protocol, "replicate": replicate}
-    rows = []
-    for label in task.labels:
-        rng = study.rng(cell, replicate, "fit")  # the same stream for every method
-        start = time.perf_counter()
-        try:
-            result = {**score(contestants[label], rng), "status": "ok"}
-        except FitError as error:
-            result = {"status": "failed", "note": " ".join(str(error).split())}
-        rows.append(
-            naming | result | {"method": label, "seconds": round(time.perf_counter() - start, 4)}
-        )
-    return rows

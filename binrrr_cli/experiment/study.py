@@ -120,10 +120,28 @@ class Study(Checked, ABC):
         """
         return []
 
+    @property
+    def _shared(self) -> dict[str, Any]:
+        return self.model_dump(
+            include={"iterations", "burn_in", "weight", "tau"}, exclude_none=True
+        )
+
     def contestants(self) -> list[Contestant]:
-        shared = {"protocol", "iterations", "burn_in", "weight", "tau"}
-        values = self.model_dump(include=shared, exclude_none=True)
-        return [contestant(entry, values, self.BASELINES) for entry in self.methods]
+        shared = self._shared | {"protocol": self.protocol}
+        return [contestant(entry, shared, self.BASELINES) for entry in self.methods]
+
+    def departures(self) -> list[str]:
+        """Where the config moves the methods' settings from their defaults, for a table's notes."""
+
+        def listed(values: Mapping[str, Any]) -> str:
+            return ", ".join(f"{key} = {value}" for key, value in values.items())
+
+        own = (
+            f"{entry.label}: {entry.method} with {listed(entry.model_extra)}."
+            for entry in self.methods
+            if entry.model_extra
+        )
+        return [f"Samplers: {listed(self._shared)}."] * bool(self._shared) + [*own]
 
     def rng(self, cell: Cell, replicate: int, use: Literal["data", "fit"]) -> np.random.Generator:
         """A stream that no label, method, protocol or other cell can move."""

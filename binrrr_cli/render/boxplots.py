@@ -18,7 +18,7 @@ _MOST_OUTLIERS = 200  # more would only thicken the ink, and the file
 def box_plots(grid: Sequence[Sequence[Panel | None]], methods: Sequence[str], label: str) -> Figure:
     """The panels of one row of the grid share a scale."""
     columns = max(map(len, grid))
-    size = (max(6.0, 1.0 + 2.7 * columns), 0.4 + len(grid) * (0.6 + 0.24 * len(methods)))
+    size = (max(6.0, 1.0 + 2.7 * columns), 0.4 + len(grid) * (0.7 + 0.24 * len(methods)))
     figure = Figure(figsize=size)
     axes = figure.subplots(len(grid), columns, sharex="row", squeeze=False)
     for panels, row in zip(grid, axes, strict=True):

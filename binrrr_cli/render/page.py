@@ -10,7 +10,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, TypeAlias
 
 from binrrr_cli import __version__
-from binrrr_cli.render.tables import Table, escaped, render_table
+from binrrr_cli.render.tables import Table, escaped, paragraph, render_table
 
 if TYPE_CHECKING:
     from binrrr_cli.render.figures import Picture
@@ -75,7 +75,7 @@ def _block(block: Block, format: str) -> str:
     if format == "csv":
         return ""
     if isinstance(block, str):
-        return ("<p>%s</p>\n" if format == "html" else "%s\n") % escaped(block, format)
+        return paragraph(block, format) + "\n"
     if isinstance(block, Heading | Notice):
         frames = _HEADINGS if isinstance(block, Heading) else _NOTICES
         return frames[format] % escaped(block.text, format) + "\n"

@@ -89,6 +89,13 @@ def escaped(text: str, format: str) -> str:
     return _ESCAPES[format](re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text))
 
 
+def paragraph(text: str, format: str) -> str:
+    text = escaped(text, format).strip()
+    if format == "markdown":  # its first characters must not start a list or a rule
+        return re.sub(r"^\d+(?=[.)]( |$))|^(?=[-+=])", r"\g<0>\\", text)
+    return f"<p>{text}</p>" if format == "html" else text
+
+
 def render_table(table: Table, format: str) -> str:
     """The table with a final newline. For HTML it is an element, not a page."""
     if format == "csv":
@@ -118,7 +125,9 @@ def _csv(table: Table) -> str:
     def cell(value: Value) -> Value:
         if isinstance(value, Marked):
             value = value.text
-        return as_text(value) if isinstance(value, str) else None if _is_empty(value) else value
+        if isinstance(value, str):
+            return as_text(re.sub(r"\r\n?", "\n", value))  # the writer would not quote a bare \r
+        return None if _is_empty(value) else value
 
     text = io.StringIO()
     rows = [table.headers, *(row for row in table.rows if not isinstance(row, Band))]
@@ -156,7 +165,7 @@ def _markdown(table: Table) -> Iterator[str]:
     ]
     yield from _aligned(table, rows, "markdown", "pipe")
     for note in table.notes:
-        yield from ("", escaped(note, "markdown"))
+        yield from ("", paragraph(note, "markdown"))
 
 
 def _latex(table: Table) -> Iterator[str]:

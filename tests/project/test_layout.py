@@ -1,0 +1,90 @@
+"""The rules of the code's layout: who may import whom, and what start-up may load."""
+
+import ast
+import re
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import pytest
+
+from binrrr_cli.cli import COMMANDS, main
+
+ROOT = Path(__file__).parents[2]
+SOURCES = sorted((ROOT / "binrrr_cli").rglob("*.py"))
+# A package may import from its own level and those below. The estimators stand beside `cli`.
+LEVELS = {"core": 0, "data": 1, "bundled": 1, "render": 2, "experiment": 2, "analysis": 2}
+TOP = 3
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def package(path):
+    return path.relative_to(ROOT).parts[1]
+
+
+def test_imports_go_one_way():
+    upward = [
+        (path.name, ".".join(name))
+        for path in SOURCES
+        for name in imports(path)
+        if name[0] == "binrrr_cli" and name[1] != "__version__"
+        if LEVELS.get(name[1], TOP) > LEVELS.get(package(path), TOP)
+    ]
+    assert upward == []
+
+
+def test_libraries_stay_in_their_layers():
+    def users(*libraries):
+        return {path for path in SOURCES if any(name[0] in libraries for name in imports(path))}
+
+    assert {package(path) for path in users("click")} == {"cli"}
+    assert "core" not in {package(path) for path in users("pandas", "yaml", "matplotlib")}
+    assert {path.name for path in users("joblib")} == {"runner.py", "cluster.py"}
+
+
+def test_every_library_that_is_imported_is_declared():
+    def plain(name):
+        return re.match(r"[\w.-]+", name)[0].lower().replace("_", "-")
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    declared = {*map(plain, project["dependencies"]), "distributed"}  # the extra `cluster`
+    used = {name[0] for path in SOURCES for name in imports(path)}
+    owners = packages_distributions()
+    undeclared = {
+        name
+        for name in used - sys.stdlib_module_names - {"binrrr_cli"}
+        if not declared & set(map(plain, owners.get(name, [name])))
+    }
+    assert undeclared == set()
+
+
+def test_help_loads_no_library_but_click():
+    script = (
+        "import sys; before = set(sys.modules)\n"
+        "from binrrr_cli.cli import COMMANDS, main\n"
+        "for command in [[], *([name] for name in COMMANDS)]:\n"
+        "    main([*command, '--help'], standalone_mode=False)\n"
+        "loaded = {name.split('.')[0] for name in set(sys.modules) - before}\n"
+        "print(*sorted(loaded - sys.stdlib_module_names))"
+    )
+    result = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert result.stdout.splitlines()[-1] == "binrrr_cli click"
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_help_has_an_example(name):
+    command = main.get_command(None, name)
+    for each in command, *getattr(command, "commands", {}).values():
+        assert f"  binrrr {name} " in each.help
