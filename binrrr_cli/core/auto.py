@@ -1,0 +1,103 @@
+"""The methods `auto` and `linear`: fit the parts, weigh them on held-out rows, add row factors."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from binrrr_cli.core import blend, progress
+from binrrr_cli.core.autofit import AutoFit
+from binrrr_cli.core.cells import Cells, as_table
+from binrrr_cli.core.errors import InputError
+from binrrr_cli.core.factors import Factors
+from binrrr_cli.core.identity import fingerprints, shuffled
+from binrrr_cli.core.links import logit
+from binrrr_cli.core.parts import Effort, Parts
+from binrrr_cli.core.splits import folds
+from binrrr_cli.core.types import Floats, Problem
+
+MOST_DIMENSIONS = 8000  # of the linear part: the smaller of rows and covariates
+
+_FULL = Effort(linear_rounds=40, curved_rounds=(3, 3, 4))
+_TRIAL = Effort(linear_rounds=8, curved_rounds=(6,))
+_LEAST_ROWS = 8  # below this, nothing is held out
+_SAMPLE_ROWS = 12_000  # enough to settle a few weights, and each response's loadings
+_SAMPLE_CELLS = 2**21
+
+
+@dataclass(frozen=True)
+class Settings:
+    curved: bool = True
+
+
+def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> AutoFit:
+    n, p = problem.X.shape
+    if min(n, p) > MOST_DIMENSIONS:
+        raise InputError(
+            f"{n:,} rows by {p:,} covariate columns is too large: the smaller of the two may be at "
+            f"most {MOST_DIMENSIONS:,}. Leave out some covariates."
+        )
+    problem = shuffled(problem, rng)
+    X, Y = problem.X, problem.Y
+    observed = np.asarray((Y != 0).sum(axis=0))
+    fitted = AutoFit(p, observed, fingerprints(X, Y), None, np.zeros(blend.PARTS + 2), None)
+    with _threads_for(X.size + n * Y.shape[1]):
+        if not np.ptp(X, axis=0).any():
+            return replace(fitted, factors=Factors.learn(Cells.of(Y), None, rng))
+        weights = _held_out_weights(problem, settings.curved, rng)
+        progress.advance("fitting all rows", 0, 1)
+        fitted = replace(fitted, parts=Parts.learn(problem, weights, _FULL), weights=weights)
+        sample = problem.take(_informative_rows(problem))
+        cells = Cells.of(sample.Y)
+        offsets = fitted.offsets(sample.X, sample.Y, cells)
+        return replace(fitted, factors=Factors.learn(cells, offsets, rng))
+
+
+def _held_out_weights(problem: Problem, curved: bool, rng: np.random.Generator) -> Floats:
+    n, q = problem.Y.shape
+    problem = problem.take(np.arange(min(n, _SAMPLE_ROWS)))
+    n = len(problem.X)
+    units = np.arange(n) if problem.groups is None else problem.groups
+    count = min(6 if n < 50 else 3, len(np.unique(units)))
+    if n < _LEAST_ROWS or count < 2:
+        return blend.linear_alone()
+    fold_of = folds(n, count, rng, problem.groups)
+    # One fold is evidence enough once it is large, in rows and in groups.
+    tried = 1 if len(np.unique(units)) >= 1000 else count
+    wanted = np.ones(blend.PARTS) if curved else blend.linear_alone()
+    held, bases, logits = [], [], []
+    for fold in range(tried):
+        progress.advance("checking on held-out rows", fold, tried)
+        parts = Parts.learn(problem.take(np.flatnonzero(fold_of != fold)), wanted, _TRIAL)
+        rows = np.flatnonzero(fold_of == fold)[: max(_SAMPLE_CELLS // q, 100)]
+        base = np.broadcast_to(logit(parts.rates), (len(rows), q))
+        found = parts.views(problem.X[rows]).logits
+        held.append(rows)
+        bases.append(base)
+        logits.append([found.get(part, base) for part in np.flatnonzero(wanted)])
+    rows = np.concatenate(held)
+    labels = as_table(problem.Y[rows])
+    if not labels.any():
+        return blend.linear_alone()
+    return blend.learn_weights(np.vstack(bases), np.hstack(logits), labels, units[rows])
+
+
+def _informative_rows(problem: Problem) -> Floats:
+    """The first rows that hold, for every response, as many labels as its loadings could use."""
+    counts = np.asarray((problem.Y != 0).sum(axis=0))
+    share = min(_SAMPLE_ROWS / max(counts.min(), 1), 1.0)
+    return np.arange(round(share * len(problem.X)))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _threads_for(size: int) -> AbstractContextManager[object]:
+    """NumPy and SciPy each bring a pool of BLAS threads, and on small matrices they only fight."""
+    return _blas().limit(limits=1, user_api="blas") if size < 2**21 else nullcontext()

@@ -1,0 +1,115 @@
+"""The observed cells of Y, held as a full table or as a list, behind one set of operations."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from binrrr_cli.core.types import AnyLabels, Floats, Ints, Labels
+
+# A table costs less than a list until about this many of its cells are empty for each one observed.
+_TABLE_UP_TO = 12
+
+
+def blocks(count: int, width: int = 1, elements: int = 2**21) -> Iterator[slice]:
+    """Slices of `count` rows, so that work on `width` numbers a row stays in bounded memory."""
+    size = max(1, elements // max(width, 1))
+    return (slice(start, start + size) for start in range(0, max(count, 1), size))
+
+
+def as_table(Y: AnyLabels) -> Labels:
+    return Y if isinstance(Y, np.ndarray) else Y.toarray()
+
+
+def pair_products(left: Floats, right: Floats, rows: Ints, columns: Ints) -> Floats:
+    """`left @ right.T` at the listed cells alone."""
+    out = np.empty(len(rows), left.dtype)
+    for part in blocks(len(rows), left.shape[1], 2**17):
+        pairs = left.take(rows[part], axis=0), right.take(columns[part], axis=0)
+        np.einsum("ck,ck->c", *pairs, out=out[part])
+    return out
+
+
+class Cells(ABC):
+    """Anything known cell by cell is an array shaped like `labels`."""
+
+    labels: Floats  # ±1, and 0 at a table's unobserved cells
+    shape: tuple[int, int]
+    count: int
+
+    @staticmethod
+    def of(Y: AnyLabels) -> Cells:
+        if isinstance(Y, np.ndarray) or Y.shape[0] * Y.shape[1] <= _TABLE_UP_TO * Y.nnz:
+            return _Table(as_table(Y))
+        return _List(Y)
+
+    @abstractmethod
+    def products(self, left: Floats, right: Floats) -> Floats:
+        """`left @ right.T`, cell by cell."""
+
+    @abstractmethod
+    def matrix(self, values: Floats) -> Any:
+        """The values as a matrix, to sum or multiply."""
+
+    @abstractmethod
+    def of_rows(self, per_row: Floats) -> Floats:
+        """One value a row, for each of its cells."""
+
+    @abstractmethod
+    def of_columns(self, per_column: Floats) -> Floats:
+        """One value a column, for each of its cells."""
+
+    @abstractmethod
+    def pick(self, table: Floats, rows: slice) -> Floats:
+        """The cells of these rows, out of a full table of these rows."""
+
+
+class _Table(Cells):
+    def __init__(self, Y: Labels) -> None:
+        self.labels = np.ascontiguousarray(Y, np.float32)
+        self.shape = (Y.shape[0], Y.shape[1])
+        self.count = int(np.count_nonzero(Y))
+
+    def products(self, left: Floats, right: Floats) -> Floats:
+        return left @ right.T
+
+    def matrix(self, values: Floats) -> Floats:
+        return values
+
+    def of_rows(self, per_row: Floats) -> Floats:
+        return per_row[:, None]
+
+    def of_columns(self, per_column: Floats) -> Floats:
+        return per_column
+
+    def pick(self, table: Floats, rows: slice) -> Floats:
+        return table
+
+
+class _List(Cells):
+    def __init__(self, Y: Any) -> None:
+        self._pattern = Y
+        self._rows = np.repeat(np.arange(Y.shape[0]), np.diff(Y.indptr))
+        self._columns = Y.indices.astype(np.intp)
+        self.labels = Y.data.astype(np.float32)
+        self.shape, self.count = Y.shape, Y.nnz
+
+    def products(self, left: Floats, right: Floats) -> Floats:
+        return pair_products(left, np.ascontiguousarray(right), self._rows, self._columns)
+
+    def matrix(self, values: Floats) -> Any:
+        pattern = self._pattern
+        return type(pattern)((values, pattern.indices, pattern.indptr), shape=self.shape)
+
+    def of_rows(self, per_row: Floats) -> Floats:
+        return per_row[self._rows]
+
+    def of_columns(self, per_column: Floats) -> Floats:
+        return per_column[self._columns]
+
+    def pick(self, table: Floats, rows: slice) -> Floats:
+        part = slice(*np.searchsorted(self._rows, [rows.start, rows.stop]))
+        return table[self._rows[part] - rows.start, self._columns[part]]

@@ -1,0 +1,66 @@
+"""The linear part of `auto`: the paper's model, with intercepts and a share of switched labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from binrrr_cli.core.cells import Cells
+from binrrr_cli.core.prevalence import rates
+from binrrr_cli.core.scaling import Scaling
+from binrrr_cli.core.spectral import eigen
+from binrrr_cli.core.types import Floats, Labels
+from binrrr_cli.core.variational import Posterior, Regression
+
+_FIRST_SCORE_VARIANCE = 4.0
+
+
+@dataclass(frozen=True)
+class Linear:
+    scaling: Scaling
+    row_space: Floats | None  # (p, at most n) orthonormal, where covariates outnumber rows
+    posterior: Posterior
+
+    @classmethod
+    def learn(cls, X: Floats, cells: Cells, rounds: int) -> Linear:
+        scaling = Scaling.learn(X)
+        features = scaling.apply(X).astype(np.float32)
+        variance = _FIRST_SCORE_VARIANCE / max(np.count_nonzero(scaling.factor), 1)
+        row_space = _row_space(features) if X.shape[1] > len(X) else None
+        if row_space is not None:
+            features = features @ row_space
+        # No response is rarer than the switched labels, and from above ε would swallow such a one.
+        rate = rates(cells.matrix(cells.labels))
+        switched = 0.1 * float(np.minimum(rate, 1 - rate).min())
+        width = features.shape[1]
+        regression = Regression(cells, width, variance, cells.shape[1] <= width, switched)
+        regression.use(features)
+        regression.improve(rounds)
+        return cls(scaling, row_space, regression.posterior())
+
+    def moments(self, X: Floats, without: Labels | None = None) -> tuple[Floats, Floats]:
+        return self.posterior.moments(*self._features(self.scaling.apply(X)), without)
+
+    def coefficients(self) -> tuple[Floats, Floats, Floats]:
+        """Intercepts, slopes and the slopes' standard deviations, in the units of X."""
+        posterior, p = self.posterior, len(self.scaling.factor)
+        axes = np.eye(p, dtype=np.float32) if self.row_space is None else self.row_space
+        slopes, variances = posterior.contrasts(axes, np.maximum(1 - (axes * axes).sum(axis=1), 0))
+        at_means = posterior.moments(np.zeros_like(axes[:1]), np.zeros(1))[0][0]
+        sd = np.sqrt(variances) * self.scaling.factor[:, None]
+        return *self.scaling.undo(at_means, slopes), sd
+
+    def _features(self, scaled: Floats) -> tuple[Floats, Floats]:
+        scaled = np.clip(scaled, -1e6, 1e6).astype(np.float32)  # squares stay finite in float32
+        if self.row_space is None:
+            return scaled, np.zeros(len(scaled), np.float32)
+        features = scaled @ self.row_space
+        unseen = np.vecdot(scaled, scaled) - np.vecdot(features, features)
+        return features, np.maximum(unseen, 0)
+
+
+def _row_space(features: Floats) -> Floats:
+    values, vectors = eigen(features @ features.T)
+    kept = values >= 1e-5 * values[-1]
+    return features.T @ (vectors[:, kept] / np.sqrt(values[kept] + 1e-30))

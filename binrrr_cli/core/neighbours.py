@@ -1,0 +1,62 @@
+"""The share of yes among the nearest training rows, under the curved part's distance.
+
+A kernel fit has one length scale everywhere. This adapts to how crowded a row's surroundings are,
+which is where forests gain on it: near-copies of a compound, or plots on the same hillside.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from binrrr_cli.core.cells import as_table, blocks
+from binrrr_cli.core.metric import Metric, distances
+from binrrr_cli.core.types import AnyLabels, Floats, Ints, Labels
+
+REACHES = 3  # neighbourhoods, each falling off twice as fast as the one before
+_SHARPNESS = 9.0  # of the widest, per typical distance between rows
+_PRIOR_ROWS = 0.02  # of the overall rate, against a weight of 1 for the nearest row
+_WORK = 3 * 2**20  # multiplications for each predicted row; limits the rows that are kept
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    metric: Metric
+    places: Floats
+    labels: Labels
+    sharpness: float
+
+    @classmethod
+    def learn(cls, metric: Metric, X: Floats, Y: AnyLabels) -> Neighbours:
+        """Keep the first rows, which come in random order."""
+        kept = slice(max(_WORK // (len(metric.amplitudes) + 4 * Y.shape[1]), 200))
+        places = metric.place(X[kept])
+        sample = metric.embed(places[:100])
+        among = distances(sample, sample)
+        apart = among[among > 1e-4 * among.max()]
+        typical = float(np.median(apart)) if apart.size else 1.0
+        return cls(metric, places, as_table(Y[kept]), _SHARPNESS / typical)
+
+    def scores(self, places: Floats, rates: Floats, origins: Ints | None = None) -> Floats:
+        """Logits of shape (reaches, rows, responses). A row with an origin among the kept rows
+        is not its own neighbour."""
+        kept, q = self.labels.shape
+        waves = self.metric.embed(self.places)
+        classes = np.hstack([self.labels > 0, self.labels < 0]).astype(np.float32)
+        counts = np.empty((REACHES, len(places), 2 * q), np.float32)
+        for part in blocks(len(places), kept, 2**19):
+            weights = distances(self.metric.embed(places[part]), waves)
+            if origins is not None:
+                own = np.flatnonzero((origins[part] >= 0) & (origins[part] < kept))
+                weights[own, origins[part][own]] = 1e30
+            weights -= weights.min(axis=1, keepdims=True)
+            weights *= -self.sharpness
+            np.exp(np.maximum(weights, -20, out=weights), out=weights)  # stays normal when squared
+            for reach in range(REACHES):
+                np.matmul(weights, classes, out=counts[reach, part])
+                weights *= weights
+                np.maximum(weights, 1e-9, out=weights)
+        prior = (_PRIOR_ROWS * np.concatenate([rates, 1 - rates])).astype(np.float32)
+        counts += prior
+        return np.log(counts[..., :q] / counts[..., q:])
