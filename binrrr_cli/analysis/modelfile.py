@@ -27,6 +27,16 @@ CLASSES = {
     "imputer": "core.imputation.Imputer",
     "scaling": "core.scaling.Scaling",
     "point-fit": "core.types.PointFit",
+    "auto-fit": "core.autofit.AutoFit",
+    "parts": "core.parts.Parts",
+    "linear": "core.linear.Linear",
+    "posterior": "core.variational.Posterior",
+    "curves": "core.curves.Curves",
+    "kernel": "core.curves.Kernel",
+    "metric": "core.metric.Metric",
+    "neighbours": "core.neighbours.Neighbours",
+    "factors": "core.factors.Factors",
+    "beliefs": "core.factors.Beliefs",
     "draws-fit": "core.draws.DrawsFit",
     "nuclear-fit": "core.nuclear.NuclearFit",
     "nuclear-settings": "core.nuclear.Settings",
@@ -72,7 +82,7 @@ def _load(file: BinaryIO, path: Path) -> Model:
                 f"{path} has model format {header['format']}, from a newer binrrr "
                 f"({header.get('binrrr')}); this one reads formats up to {FORMAT}: upgrade binrrr"
             )
-        model: Model = _from_json(header["model"], arrays)
+        model: Model = _from_json(header["model"], dict(arrays))
     probabilities = model.fit.probabilities(model.encoding.typical[None])
     if probabilities.shape != (1, len(model.responses)) or not np.isfinite(probabilities).all():
         raise ValueError("its parts do not agree")

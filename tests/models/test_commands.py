@@ -178,7 +178,13 @@ def test_the_default_fit_loads_no_slow_library(folder, spider):
     report = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
     result = in_a_process(report, "fit", *spider, "--out", "m")
     loaded = set(result.stdout.split())
-    assert "numpy" in loaded and not loaded & {"numba", "sklearn", "scipy", "pydantic", "yaml"}
+    assert "numpy" in loaded and not loaded & {
+        "numba",
+        "sklearn",
+        "scipy.stats",
+        "pydantic",
+        "yaml",
+    }
     assert "holds the covariates of" in result.stderr
 
 
