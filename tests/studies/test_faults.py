@@ -41,7 +41,8 @@ def test_fifty_kills_lose_and_double_no_row(call, run, study):
         child.kill()
         child.join()
         killed += child.exitcode == -signal.SIGKILL
-        assert finished <= (finished := set(rows(BROKEN)))
+        assert finished <= set(rows(BROKEN))
+        finished = set(rows(BROKEN))
     assert killed > 25
     call(*command)
     assert rows(BROKEN) == rows(WHOLE)

@@ -25,9 +25,9 @@ def contents(folder):
 def test_rows_have_the_documented_columns_and_errors_are_shares(run):
     printed = run(A, **SAMPLED).stdout
     table = pd.read_csv(A / "replicates.csv")
-    assert (
-        list(table)[:14]
-        == ["n", "p", "q", "rank", "truth", "setting", "missing", "protocol", "replicate", "method", "error_paper", "error_new_rows", "acceptance", "seconds"]
+    assert ",".join(table).startswith(
+        "n,p,q,rank,truth,setting,missing,protocol,replicate,method,"
+        "error_paper,error_new_rows,acceptance,seconds"
     )
     assert len(table) == 4 * 2 * 3
     assert table.error_new_rows.between(0.001, 0.6).all()
