@@ -149,7 +149,10 @@ class Explanation:
             quantiles = encoding.quantiles[:, columns.start]
             # From the 5th to the 95th percentile, so that an outlier does not flatten the rest.
             inner = np.unique(quantiles[1:-1])
-            values = (inner if len(inner) > 1 else np.unique(quantiles))[:, None]
+            values = inner if len(inner) > 1 else np.unique(quantiles)
+            if len(values) > 2:  # quantiles leave gaps where the data are sparse
+                values = np.union1d(values, np.linspace(values[0], values[-1], 11)[1:-1])
+            values = values[:, None]
         else:
             values = np.eye(len(levels))
         X = np.tile(encoding.typical, (len(values), 1))

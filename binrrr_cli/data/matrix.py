@@ -15,7 +15,7 @@ from binrrr_cli.data import covariates
 from binrrr_cli.data.dataset import Dataset, own_rows
 from binrrr_cli.data.limits import require_memory
 from binrrr_cli.data.read import TableFile, read_table
-from binrrr_cli.data.reading import MISSING_MARKS, Reading
+from binrrr_cli.data.reading import Reading
 from binrrr_cli.data.responses import Coding
 from binrrr_cli.data.spelling import counted, is_answer, is_number, listed
 from binrrr_cli.data.table import UNNAMED, Table, Text
@@ -68,12 +68,10 @@ class Cells:
 
 
 def read_long(path: Path, reading: Reading, covariates_path: Path | None = None) -> Matrix:
-    def is_data(row: list[str]) -> bool:
-        value = row[2] if len(row) > 2 else ""
-        marks = {*MISSING_MARKS, *reading.positive, *reading.na} - {""}
-        return is_number(value) or is_answer(value) or value in marks
-
-    file, table = _read_listing(path, reading, is_data, covariates_path is None)
+    strict = covariates_path is None  # or else --id and --drop may mean the covariates' columns
+    file, table = _read_listing(path, reading, _is_plainly_a_cell, strict)
+    if file.header and _header_is_a_cell(table):
+        file, table = _read_listing(path, reading, lambda row: True, strict)
     if len(table.names) != 3:
         raise InputError(
             f"{table.source} has {counted(len(table.names), 'column')}, "
@@ -159,6 +157,20 @@ def _read_listing(
     elif reading.id is not None and strict:
         table.require(reading.id, "--id")
     return file, table
+
+
+def _is_plainly_a_cell(row: list[str]) -> bool:
+    if len(row) < 3 or not all(row[:2]) or row == ["0", "1", "2"]:  # pandas' own header
+        return False
+    return is_number(row[2]) or not row[2] or len(set(row[:3])) < 3
+
+
+def _header_is_a_cell(table: Table) -> bool:
+    """A word such as `present` or `y` may be a name or a value, but only an id recurs below."""
+    if len(table.names) != 3:
+        return False
+    *ids, recurs = (name in table.text(name).levels for name in table.names)
+    return any(ids) and (recurs or is_answer(table.names[2]) or table.is_missing(table.names[2]))
 
 
 def _ids(table: Table, name: str) -> Text:

@@ -15,7 +15,7 @@ _GREY = "#b5b5b5"
 @styled()
 def labels(full: Labels, observed: Labels, where: str) -> Picture:
     figure = _images({"True labels": full, "Observed labels": observed}, signed=True)
-    caption = f"All labels and the observed ones: yes in red, no in blue ({where})."
+    caption = f"All labels and the observed ones: yes in orange, no in blue ({where})."
     return Picture("completion-labels", caption, figure)
 
 
@@ -31,7 +31,9 @@ def residuals(truth: Floats, estimates: Mapping[str, Floats], where: str) -> Pic
     figure = Figure(figsize=(7, 2.8))
     axes = figure.subplots()
     for name, estimate in estimates.items():
-        axes.hist((truth - estimate).ravel(), 80, (-1, 1), histtype="step", lw=1.3, label=name)
+        axes.hist(
+            (truth - estimate).ravel(), 50, range=(-1, 1), histtype="step", lw=1.3, label=name
+        )
     axes.set(xlim=(-1, 1), xlabel="True minus fitted probability", ylabel="Cells")
     if estimates:
         axes.legend()

@@ -164,7 +164,10 @@ def biplot(explanation: Explanation) -> Picture:
     values = decomposition.values[:12]
     scree.barh(np.arange(len(values)) + 1, values, color=_GREY, height=0.7)
     scree.set(
-        xlabel="Singular value", ylabel="Axis", ylim=(12.6, 0.4), yticks=range(1, len(values) + 1)
+        xlabel="Singular value",
+        ylabel="Axis",
+        ylim=(len(values) + 0.6, 0.4),
+        yticks=range(1, len(values) + 1),
     )
 
     names, outer = model.encoding.column_names, _leading((points**2).sum(axis=1), 30)
