@@ -25,8 +25,8 @@ class ClassificationStudy(Study):
 
     methods: Many[MethodEntry] = Field(PAPER_METHODS, validate_default=True)
 
-    def default_metric(self) -> str:
-        return "error_paper" if self.protocol == "published" else "error_new_rows"
+    def default_metrics(self, cell: Cell) -> tuple[str, ...]:
+        return ("error_paper" if self.protocol == "published" else "error_new_rows",)
 
 
 @dataclass(frozen=True)

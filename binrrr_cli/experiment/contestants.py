@@ -52,10 +52,12 @@ class Contestant:
         code = {"plugin file": plugins.REGISTERED[self.name]} if self.is_plugin else {}
         return {**settings, **code, "method": self.name}
 
-    def fit(self, problem: Problem, rng: np.random.Generator, **changes: Any) -> Fit:
-        """`changes` are settings that depend on the replicate, such as its true radius."""
+    def fit(self, problem: Problem, rng: np.random.Generator) -> Fit:
         assert self.method is not None
-        return self.method.fit(problem, dataclasses.replace(self.settings, **changes), rng)
+        fit = self.method.fit(problem, self.settings, rng)
+        if not isinstance(fit, Fit):
+            raise TypeError(f"its fit returned {type(fit).__name__}, not a Fit such as PointFit")
+        return fit
 
 
 def contestant(

@@ -3,14 +3,17 @@
 import hashlib
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
 from binrrr_cli.core import methods
-from binrrr_cli.core.errors import InputError
+from binrrr_cli.core.errors import FitError, InputError
 
 REGISTERED: dict[str, str] = {}  # each plugin method's name, and the digest of its file
+_MODULE = "binrrr_plugin_"
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Plugin:
 
     def load(self) -> None:
         digest = hashlib.sha256(self.source).hexdigest()
-        module = ModuleType(f"binrrr_plugin_{digest[:12]}")
+        module = ModuleType(_MODULE + digest[:12])
         if module.__name__ in sys.modules:
             return
         module.__file__ = str(self.path)
@@ -28,15 +31,23 @@ class Plugin:
         sys.path.append(str(self.path.resolve().parent))
         before = {name: methods.find(name) for name in REGISTERED}
         known = set(methods.names())
-        try:
+        with blamed(str(self.path)):
             exec(compile(self.source, self.path, "exec"), module.__dict__)
-        except Exception as error:
-            del sys.modules[module.__name__]
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [
-                f", line {frame.lineno}" for frame in frames if frame.filename == str(self.path)
-            ]
-            place = f"{self.path}{lines[-1] if lines else ''}"
-            raise InputError(f"{place}: {type(error).__name__}: {error}") from None
         replaced = {name for name, method in before.items() if methods.find(name) is not method}
         REGISTERED.update(dict.fromkeys(set(methods.names()) - known | replaced, digest))
+
+
+@contextmanager
+def blamed(culprit: str) -> Iterator[None]:
+    """An exception in a user's code becomes a message with its last line in the plugin."""
+    try:
+        yield
+    except (FitError, MemoryError):
+        raise
+    except Exception as error:
+        places = [
+            f"{frame.f_code.co_filename}, line {line}"
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_globals.get("__name__", "").startswith(_MODULE)
+        ]
+        raise InputError(f"{[culprit, *places][-1]}: {type(error).__name__}: {error}") from None

@@ -29,8 +29,12 @@ class Pool:
 
     @cached_property
     def study(self) -> Study:
-        folder, manifest = next(iter(self.runs.items()))
-        return study_from(manifest.config, str(folder / manifests.FILE))
+        return self.study_of(next(iter(self.cells.values())))
+
+    def study_of(self, cell: Cell) -> Study:
+        """The config of the first run that holds `cell`."""
+        folder, run = next(item for item in self.runs.items() if cell.id in item[1].cells)
+        return study_from(run.config, str(folder / manifests.FILE))
 
     @cached_property
     def cells(self) -> dict[str, Cell]:

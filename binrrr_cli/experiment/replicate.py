@@ -3,13 +3,14 @@
 import pickle
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
 from binrrr_cli.core.errors import FitError
 from binrrr_cli.experiment.contestants import Contestant
-from binrrr_cli.experiment.plugins import Plugin
+from binrrr_cli.experiment.plugins import Plugin, blamed
 from binrrr_cli.experiment.study import Cell, Study
 
 
@@ -44,7 +45,8 @@ def _compute(job: bytes, task: Task) -> list[dict[str, Any]]:
         rng = study.rng(cell, replicate, "fit")  # the same stream for every method
         start = time.perf_counter()
         try:
-            result = {**score(contestants[label], rng), "status": "ok"}
+            with blamed(label) if contestants[label].is_plugin else nullcontext():
+                result = {**score(contestants[label], rng), "status": "ok"}
         except FitError as error:
             result = {"status": "failed", "note": " ".join(str(error).split())}
         rows.append(

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ import pandas as pd
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.experiment import paper
 from binrrr_cli.experiment.pooling import Pool, pools
-from binrrr_cli.experiment.sheet import Sheet, sheets
+from binrrr_cli.experiment.sheet import Entry, Sheet, tables
 from binrrr_cli.experiment.summary import summarise
 from binrrr_cli.render.page import Block, Heading, Notice, render_page
 from binrrr_cli.render.tables import Table, render_table
@@ -33,12 +33,10 @@ class Report:
                 f"--compare-paper compares {paper.METRIC}, so leave out --metric {metric}"
             )
         self.pools, self.compare = pools(folders), compare
-        self.sheets = [
-            sheet
-            for pool in self.pools
-            for name in self._metrics(pool, metric)
-            for sheet in sheets(pool, name, self._summary(pool, name))
-        ]
+        known = dict.fromkeys(name for pool in self.pools for name in pool.study.METRICS)
+        if metric and metric not in known:
+            raise InputError(f"--metric {metric}: choose from {', '.join(known)}")
+        self.sheets = [sheet for pool in self.pools for sheet in self._sheets(pool, metric)]
         if metric and not self.sheets and any(len(pool.rows) for pool in self.pools):
             raise InputError(f"--metric {metric}: these runs did not measure it")
         if compare and not any(sheet.comparison() for sheet in self.sheets):
@@ -47,17 +45,30 @@ class Report:
                 "whose cells are those of the configs table2 to table5 and spider"
             )
 
-    def _metrics(self, pool: Pool, metric: str | None) -> Sequence[str]:
-        study = pool.study
-        if self.compare and paper.METRIC in study.METRICS:
-            return [paper.METRIC]
-        if metric and metric not in study.METRICS:
-            raise InputError(f"--metric {metric}: choose from {', '.join(study.METRICS)}")
-        return [metric] if metric else study.SHOWN or [study.default_metric()]
+    def _sheets(self, pool: Pool, asked: str | None) -> Iterator[Sheet]:
+        if self.compare and paper.METRIC in pool.study.METRICS:
+            asked = paper.METRIC
+        if asked and asked not in pool.study.METRICS:
+            return
+        entries_of = cache(partial(self._entries, pool))
+        for cells in tables(pool):
+            for metric in [asked] if asked else pool.study.default_metrics(cells[0]):
+                entries = {
+                    (cell.id, method): entry
+                    for cell in cells
+                    for method, entry in entries_of(metric)[cell.id].items()
+                }
+                if any(entry["replicates"] or entry["failed"] for entry in entries.values()):
+                    yield Sheet(pool, cells, metric, entries)
 
-    def _summary(self, pool: Pool, metric: str) -> pd.DataFrame:
+    def _entries(self, pool: Pool, metric: str) -> dict[str, dict[str, Entry]]:
+        """By cell, and then by method."""
         summary = summarise(pool.rows, metric, pool.study.METRICS[metric].scale)
-        return paper.compared(summary) if self.compare else summary
+        summary = paper.compared(summary) if self.compare else summary
+        entries: dict[str, dict[str, Entry]] = defaultdict(dict)
+        for (cell, method), entry in zip(summary.index, summary.to_dict("records"), strict=True):
+            entries[cell][method] = {str(key): value for key, value in entry.items()}
+        return entries
 
     @cached_property
     def notices(self) -> list[str]:

@@ -128,9 +128,8 @@ class DataStudy(ClassificationStudy):
         held = turn <= (np.sort(turn)[test_rows - 1] if test_rows else -1)
         return np.flatnonzero(~held), np.flatnonzero(held)
 
-    def default_metric(self) -> str:
-        has_new_rows = self.test_rows or not any(self.missing)
-        return super().default_metric() if has_new_rows else "error_paper"
+    def default_metrics(self, cell: Cell) -> tuple[str, ...]:
+        return super().default_metrics(cell) if cell.design["test_rows"] else ("error_paper",)
 
     def describe(self, key: str, value: Key) -> str:
         if key == "test_rows":

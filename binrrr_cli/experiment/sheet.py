@@ -96,7 +96,7 @@ class Sheet:
         legend = "{} best in its row; {} not told from it by a paired t-test (two-sided, 5%)."
         notes = [legend.format(*marks)] * (len(self.methods) > 1)
         notes += ["[k]: the mean of only k replicates."] * bool(counts - {0, full})
-        notes += self.pool.study.departures()
+        notes += self.pool.study_of(self.cells[0]).departures()
         over = f"mean (sd) of {full:,} replicate{'s' * (full != 1)}"
         return self._layout(
             f"{self.name}: {self._quantity}, {over}; {self._conditions}", text, notes
@@ -123,7 +123,9 @@ class Sheet:
 
     def own_pictures(self) -> list[Picture]:
         """Those that this kind of study draws itself."""
-        return self.pool.study.figures(self.cells, self._finished_rows, self.metric)
+        return self.pool.study_of(self.cells[0]).figures(
+            self.cells, self._finished_rows, self.metric
+        )
 
     def box_plots(self) -> Iterator[Picture]:
         from binrrr_cli.render.boxplots import Panel, box_plots
@@ -158,17 +160,13 @@ class Sheet:
         return [[*self.cells[start : start + _PANELS_ACROSS]] for start in starts]
 
 
-def sheets(pool: Pool, metric: str, summary: pd.DataFrame) -> Iterator[Sheet]:
-    study = pool.study
-    by_cell: dict[str, dict[tuple[str, str], Entry]] = {}
-    for (name, method), entry in zip(summary.index, summary.to_dict("records"), strict=True):
-        by_cell.setdefault(name, {})[name, method] = {str(k): v for k, v in entry.items()}
-    tables: dict[tuple[Key, ...], list[Cell]] = {}
+def tables(pool: Pool) -> list[list[Cell]]:
+    """The cells of each of the pool's tables, band by band."""
+    row, band = pool.study.ROW_KEY, pool.study.BAND_KEY
+    alike: dict[tuple[Key, ...], list[Cell]] = {}
     for cell in pool.cells.values():
-        fixed = tuple(v for k, v in cell.keys.items() if k not in (study.ROW_KEY, study.BAND_KEY))
-        tables.setdefault(fixed, []).append(cell)
-    for cells in tables.values():
-        cells.sort(key=lambda cell: cell.keys[study.BAND_KEY] if study.BAND_KEY else 0)
-        entries = {key: entry for cell in cells for key, entry in by_cell.get(cell.id, {}).items()}
-        if any(entry["replicates"] or entry["failed"] for entry in entries.values()):
-            yield Sheet(pool, cells, metric, entries)
+        fixed = tuple(value for key, value in cell.keys.items() if key not in (row, band))
+        alike.setdefault(fixed, []).append(cell)
+    return [
+        sorted(cells, key=lambda cell: cell.keys[band] if band else 0) for cells in alike.values()
+    ]

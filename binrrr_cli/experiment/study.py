@@ -62,7 +62,7 @@ class Metric:
 
 class Study(Checked, ABC):
     METRICS: ClassVar[dict[str, Metric]]
-    SHOWN: ClassVar[tuple[str, ...]] = ()  # the metrics reported by default, if more than one
+    SHOWN: ClassVar[tuple[str, ...]] = ()  # the metrics that a report shows by default
     # Keys of a cell: one names a table's rows, one its bands, and the others name the table.
     ROW_KEY: ClassVar[str]
     BAND_KEY: ClassVar[str | None] = None
@@ -103,8 +103,9 @@ class Study(Checked, ABC):
         """What `prepare` read, for the user."""
         return ()
 
-    def default_metric(self) -> str:
-        return next(iter(self.METRICS))
+    def default_metrics(self, cell: Cell) -> tuple[str, ...]:
+        """Those that a report shows for the table of `cell`, unless it is asked for another."""
+        return self.SHOWN
 
     def describe(self, key: str, value: Key) -> str:
         """One key of a cell, as a caption or a band says it."""

@@ -164,3 +164,10 @@ def test_a_folder_of_format_1_is_reported_and_resumed(call, summary):
     call("simulate", "smoke", "--replicates", 3, "--out", B, *options)
     old, new = ([row for row in rows(run) if ("method", "prevalence") in row] for run in (A, B))
     assert old == new
+
+
+def test_runs_that_measure_different_things_each_keep_their_table(call, summary):
+    options = ["--set", "protocol=corrected", "--set", "methods=prevalence", "--jobs", 1]
+    for name in "spider", "spider-missing":
+        call("simulate", name, "--replicates", 2, *options)
+    assert list(summary("results/runs").metric) == ["error_new_rows", *["error_paper"] * 3]
