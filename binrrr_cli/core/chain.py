@@ -20,8 +20,7 @@ _TUNING_BATCH = 10
 _BLUR = 1.0  # over how many leapfrogs' worth of margin HMC's gradient turns a corner
 _DRAWS_IN_A_CALL = 100
 _LONGEST_CALL = 2_000  # gradients; keeps memory flat and lets Ctrl-C through
-# An unadjusted chain whose moves Metropolis would accept less often than this has left its target.
-_LEAST_STABLE_ACCEPTANCE = 0.01
+_LEAST_STABLE_CHANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,10 @@ class Stretch:
     length: int
     mean: Floats
     acceptance: float  # the share of proposals taken
-    chance: float  # their mean Metropolis probability, which is NaN if any was not finite
+    chance: float  # their mean Metropolis probability; for LMC, the mean of exp(-|log ratio|)
 
-    def check(self) -> None:
-        if self.acceptance == 1 and self.chance >= _LEAST_STABLE_ACCEPTANCE:
-            return
-        if np.isnan(self.chance) or self.acceptance == 1:
+    def check(self, adjusted: bool) -> None:
+        if not adjusted and (self.acceptance < 1 or self.chance < _LEAST_STABLE_CHANCE):
             reason = "diverged"
         elif self.acceptance == 0:
             reason = "accepted no proposal"
@@ -172,9 +169,9 @@ class Chain:
             if draws is not None:
                 draws[done // thinning : (done + size) // thinning] = kept
             accepted += int(np.count_nonzero(ratios > thresholds))
-            # Metropolis simply rejects a proposal that is not finite; LMC has no such guard.
-            ratios[~np.isfinite(ratios)] = -np.inf if self.adjusted else np.nan
-            chance += np.exp(np.minimum(ratios, 0)).sum()
+            if not self.adjusted:  # a wild chain gains energy as often as it loses it
+                ratios = -np.abs(ratios)
+            chance += np.exp(np.minimum(ratios[~np.isnan(ratios)], 0)).sum()
         mean = self._view(self._state.visited) / count
         return Stretch(count, mean, accepted / count, chance / count)
 

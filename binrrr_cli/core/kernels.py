@@ -23,7 +23,18 @@ from binrrr_cli.core.simd import (
     store,
     total,
 )
-from binrrr_cli.core.simd_math import exp_negative, fill, fill_normal, log, multiply, sweep
+from binrrr_cli.core.simd_math import (
+    ADD,
+    SET,
+    add,
+    copy,
+    exp_negative,
+    fill,
+    fill_normal,
+    log,
+    multiply,
+    sweep,
+)
 
 LOSSES = ("hinge", "logistic")
 _HINGE = LOSSES.index("hinge")
@@ -106,7 +117,7 @@ def add_likelihood(likelihood: Likelihood, position: Array, gradient: Array) -> 
     summed = 0.0
     for block in range(len(X)):
         labels = Yt[block]
-        multiply(scores, position, Xt[block], Xt.shape[1], np.bool_(False))
+        multiply(scores, position, Xt[block], Xt.shape[1], SET)
         for first in range(0, scores.shape[0], TILE_ROWS):
             terms, factors = full(0.0, scores), full(1.0, scores)
             for j in range(0, scores.shape[1], lanes(scores)):
@@ -116,7 +127,7 @@ def add_likelihood(likelihood: Likelihood, position: Array, gradient: Array) -> 
                     terms, factors = terms + term, factors * factor
                     store(scores, i, j, y * weight * slope)
             summed += total(terms + log(factors))
-        multiply(gradient, scores, X[block], X.shape[1], np.bool_(True))
+        multiply(gradient, scores, X[block], X.shape[1], ADD)
     return -weight * summed
 
 
@@ -137,9 +148,9 @@ def copy_tall(tall: Array, position: Array, p: int, q: int) -> None:
 def multiply_short_side(out: Array, position: Array, square: Array, p: int, q: int) -> None:
     """The slopes times a symmetric matrix on their shorter side."""
     if q <= p:
-        multiply(out, square, position, q, np.bool_(False))
+        multiply(out, square, position, q, SET)
     else:
-        multiply(out, position, square, p, np.bool_(False))
+        multiply(out, position, square, p, SET)
 
 
 @inner
@@ -151,7 +162,7 @@ def _set_prior(prior: Prior, position: Array, gradient: Array) -> float:
     for i in range(short):
         for j in range(0, gram.shape[1], lanes(gram)):
             store(gram, i, j, load(identity, i, j) * tau**2)
-    multiply(gram, tall.T, tall, max(p, q), np.bool_(True))
+    multiply(gram, tall.T, tall, max(p, q), ADD)
     density = -power / 2 * sweep(gram, short, identity, line)
     for i in range(short):
         for j in range(short):
@@ -168,11 +179,11 @@ def _set_prior(prior: Prior, position: Array, gradient: Array) -> float:
 def _turn(matrix: Array, left: Array, right: Array, scratch: Array) -> None:
     """matrix = left @ matrix @ right."""
     if len(left):
-        multiply(scratch, left, matrix, len(left), np.bool_(False))
-        _copy(matrix, scratch)
+        multiply(scratch, left, matrix, len(left), SET)
+        copy(matrix, scratch)
     if len(right):
-        multiply(scratch, matrix, right, len(right), np.bool_(False))
-        _copy(matrix, scratch)
+        multiply(scratch, matrix, right, len(right), SET)
+        copy(matrix, scratch)
 
 
 @inner
@@ -193,14 +204,7 @@ def _glide(position: Array, time: float, metric: Metric, momentum: Array) -> Non
     fill(move, 0.0)
     _shift(move, time, metric.scales, momentum)
     _turn(move, metric.left, metric.right, metric.half_turned)
-    _add(position, move)
-
-
-@inner
-def _add(out: Array, source: Array) -> None:
-    for i in range(out.shape[0]):
-        for j in range(0, out.shape[1], lanes(out)):
-            store(out, i, j, load(out, i, j) + load_as(source, i, j, out))
+    add(position, move)
 
 
 @inner
@@ -209,13 +213,6 @@ def _shift(out: Array, amount: float, scales: Array, direction: Array) -> None:
         for j in range(0, out.shape[1], lanes(out)):
             move = load(scales, i, j) * amount * load(direction, i, j)
             store(out, i, j, load(out, i, j) + move)
-
-
-@inner
-def _copy(out: Array, source: Array) -> None:
-    for i in range(out.shape[0]):
-        for j in range(0, out.shape[1], lanes(out)):
-            store(out, i, j, load_as(source, i, j, out))
 
 
 @inner
@@ -253,8 +250,8 @@ def advance(
     density = proposed = _evaluate(likelihood, prior, metric, position, gradient)
     for t in range(len(thresholds)):
         fill_normal(noise, bits)
-        _copy(momentum, noise)
-        _copy(proposal, position)
+        copy(momentum, noise)
+        copy(proposal, position)
         _shift(momentum, stride / 2, scales, gradient)
         for left in range(leapfrogs[t], 0, -1):
             _glide(proposal, stride, metric, momentum)
@@ -262,10 +259,10 @@ def advance(
             _shift(momentum, stride if left > 1 else stride / 2, scales, proposal_gradient)
         log_ratios[t] = proposed - density - _kinetic_gain(momentum, noise)
         if log_ratios[t] > thresholds[t]:  # false for NaN
-            _copy(position, proposal)
-            _copy(gradient, proposal_gradient)
+            copy(position, proposal)
+            copy(gradient, proposal_gradient)
             density = proposed
-        _add(visited, position)
+        add(visited, position)
         if thinning and (t + 1) % thinning == 0:
-            _copy(draws[t // thinning], position)
+            copy(draws[t // thinning], position)
     return density

@@ -3,6 +3,7 @@
 Its early stop is its only regulariser, so a better optimiser would be another method.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,6 +22,7 @@ Protocol = Literal["published", "corrected"]
 _FOLDS = 5
 _MOST_PROPOSALS = 999
 _MOST_REJECTIONS = 6
+_GROWTH = 1.1**2  # of the step after each success
 _TOLERANCE = 1e-4
 _LARGEST_SCORE = 30.0  # rrpack clips there
 _PATIENCE = 3  # on a user's data, ranks tried past the best
@@ -37,54 +39,54 @@ class _Solver:
     def __init__(self, design: Floats, Y: Labels, norm: float) -> None:
         self._p, self._q = design.shape[1] - 1, Y.shape[1]
         self._likelihood = blocked(design, Y, "logistic", 1.0, np.float64)
+        self._ones = blocked(design[:, -1:], Y[:, :1], "logistic", 1.0, np.float64).X
         self._first_length = 4 / norm**2
         # The kernel counts log 2 for each empty cell.
         self._offset = (self._likelihood.Yt.size - np.count_nonzero(Y)) * np.log(2)
 
-    def _truncation(self, rank: int) -> kernels.Truncation:
-        short, long = sorted((self._p, self._q))
+    def _work(self, rank: int) -> kernels.Work:
+        p, q = self._p, self._q
+        short, long = sorted((p, q))
         # Where the slopes are multiplied from the right, the intercepts' column must fit too.
-        width = self._q if self._q <= self._p else self._p + 1
         basis, gram, tall, image, *projectors = (
-            padded(rows, width, np.float64) for rows in (short, short, long, rank, short, short)
+            padded(rows, q if q <= p else p + 1, float)
+            for rows in (rank, short, long, rank, short, short)
         )
-        np.fill_diagonal(basis[:short], rank == short)
-        return kernels.Truncation(self._p, self._q, rank, basis, gram, tall, image, *projectors)
+        np.fill_diagonal(basis[:rank], rank == short)
+        moved = padded(q, p + 1, float)
+        return kernels.Work(p, q, rank, self._ones, moved, basis, gram, tall, image, *projectors)
 
     def solve(self, rank: int) -> Floats:
         """The slopes, with the intercepts as a last row."""
-        likelihood, truncation = self._likelihood, self._truncation(rank)
-        position, gradient, proposal, new_gradient, moved = (
-            padded(self._q, self._p + 1, np.float64) for _ in range(5)
+        likelihood, work, p, q = self._likelihood, self._work(rank), self._p, self._q
+        current, proposal = (
+            kernels.Iterate(padded(q, p + 1, float), padded(q, 1, float)) for _ in range(2)
         )
-        history = [kernels.evaluate(likelihood, position, gradient) - self._offset]
+        history = [kernels.objective(likelihood, self._ones, current) - self._offset]
         length, rejections = self._first_length, 0
         for count in range(_MOST_PROPOSALS):
-            if not kernels.ascend(
-                likelihood, truncation, position, gradient, length, moved, new_gradient
-            ):
-                _restart_basis(truncation)
-            value = (
-                kernels.truncate(likelihood, truncation, moved, proposal, new_gradient)
-                - self._offset
-            )
+            value = kernels.propose(likelihood, work, current, length, proposal)
+            if math.isnan(value):
+                _restart_basis(work)
+                value = kernels.truncate(likelihood, work, proposal)
+            value -= self._offset
             if count and not value < history[-2]:
                 length, rejections = self._first_length, rejections + 1
                 if rejections == _MOST_REJECTIONS:
                     break
                 continue
-            position, gradient, proposal, new_gradient = proposal, new_gradient, position, gradient
-            length, rejections = length * 1.1**2 if count else length, 0
+            current, proposal = proposal, current
+            length, rejections = length * _GROWTH if count else length, 0
             history.append(value)
             if abs(history[-2] - value) < _TOLERANCE * (abs(history[-2]) + 0.1):
                 break
-        return position[: self._q, : self._p + 1].T
+        return current.position[:q, : p + 1].T
 
 
-def _restart_basis(truncation: kernels.Truncation) -> None:
-    short, rank = min(truncation.p, truncation.q), truncation.rank
-    _, vectors, _ = lapack.dsyevd(truncation.gram[:short, :short])
-    truncation.basis[:rank, :short] = vectors.T[: -rank - 1 : -1]
+def _restart_basis(work: kernels.Work) -> None:
+    short = min(work.p, work.q)
+    _, vectors, _ = lapack.dsyevd(work.gram[:short, :short])
+    work.basis[: work.rank, :short] = vectors.T[: -work.rank - 1 : -1]
 
 
 def cross_validate(

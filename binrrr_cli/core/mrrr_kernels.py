@@ -6,18 +6,20 @@ import numpy as np
 
 from binrrr_cli.core.kernels import Likelihood, add_likelihood, copy_tall, multiply_short_side
 from binrrr_cli.core.simd import Array, compiled, full, inner, lanes, load, store, total
-from binrrr_cli.core.simd_math import fill, multiply, orthonormalise
+from binrrr_cli.core.simd_math import SET, copy, fill, multiply, orthonormalise
 
 _MOST_POWER_STEPS = 30
 _SETTLED = 1e-11  # the change in the projector at which subspace iteration stops
 
 
-class Truncation(NamedTuple):
-    """Work on the shorter side of the p×q slopes."""
+class Work(NamedTuple):
+    """The buffers of one fit. The truncation works on the shorter side of the p×q slopes."""
 
     p: int
     q: int
     rank: int
+    ones: Array  # the intercepts' column, in the blocks of X
+    moved: Array  # the coefficients after a step, before truncation
     basis: Array  # rows span the leading singular vectors; each proposal starts from the last
     gram: Array
     # Scratch.
@@ -27,18 +29,30 @@ class Truncation(NamedTuple):
     previous: Array
 
 
-@compiled
-def evaluate(likelihood: Likelihood, position: Array, gradient: Array) -> float:
-    """The negative log-likelihood, and the gradient of the log-likelihood."""
+class Iterate(NamedTuple):
+    position: Array
+    pull: Array  # its first column is the gradient in the intercepts
+
+
+@inner
+def _evaluate(likelihood: Likelihood, position: Array, gradient: Array) -> float:
     fill(gradient, 0.0)
     return -add_likelihood(likelihood, position, gradient)
 
 
+@compiled
+def objective(likelihood: Likelihood, ones: Array, iterate: Iterate) -> float:
+    """The negative log-likelihood. With `ones` in place of X, only `pull` is multiplied out."""
+    _, Xt, Yt, scores, loss, weight, blur = likelihood
+    narrow = Likelihood(ones, Xt, Yt, scores, loss, weight, blur)
+    return _evaluate(narrow, iterate.position, iterate.pull)
+
+
 @inner
-def _set_projector(truncation: Truncation) -> float:
+def _set_projector(work: Work) -> float:
     """Project on the basis; return how far the projector moved."""
-    basis, projector, previous = truncation.basis, truncation.projector, truncation.previous
-    multiply(projector, basis.T, basis, truncation.rank, np.bool_(False))
+    basis, projector, previous = work.basis, work.projector, work.previous
+    multiply(projector, basis.T, basis, work.rank, SET)
     squares = full(0.0, projector)
     for i in range(projector.shape[0]):
         for j in range(0, projector.shape[1], lanes(projector)):
@@ -49,63 +63,53 @@ def _set_projector(truncation: Truncation) -> float:
 
 
 @inner
-def _follow_subspace(truncation: Truncation) -> bool:
+def _follow_subspace(work: Work) -> bool:
     """Subspace iteration from the last basis. A small step moves it little, so this is quick."""
-    p, q, rank, basis, gram, _, image, _, _ = truncation
-    short, trace = min(p, q), 0.0
+    rank, basis, gram, image = work.rank, work.basis, work.gram, work.image
+    short, trace = min(work.p, work.q), 0.0
     for i in range(short):
         trace += gram[i, i]
     for _ in range(_MOST_POWER_STEPS):
-        multiply(image, basis, gram, short, np.bool_(False))
+        multiply(image, basis, gram, short, SET)
         if not orthonormalise(image, rank) > 1e-10 * trace:
             return False
-        for i in range(rank):
-            for j in range(0, basis.shape[1], lanes(basis)):
-                store(basis, i, j, load(image, i, j))
-        if _set_projector(truncation) < _SETTLED:
+        copy(basis, image)
+        if _set_projector(work) < _SETTLED:
             return True
     return False
 
 
 @compiled
-def ascend(
-    likelihood: Likelihood,
-    truncation: Truncation,
-    position: Array,
-    gradient: Array,
-    length: float,
-    moved: Array,
-    scratch: Array,
-) -> bool:
-    """A gradient step on the intercepts and then one on the slopes, into `moved`.
-
-    Returns whether the basis has found the leading singular vectors of the new slopes.
-    """
-    p, q = truncation.p, truncation.q
+def truncate(likelihood: Likelihood, work: Work, proposal: Iterate) -> float:
+    """Project the moved slopes on the basis, into `proposal`; return its objective."""
+    p, q, moved = work.p, work.q, work.moved
+    _set_projector(work)
+    multiply_short_side(proposal.position, moved, work.projector, p, q)
     for i in range(q):
-        for j in range(0, moved.shape[1], lanes(moved)):
-            store(moved, i, j, load(position, i, j))
-        moved[i, p] += length * gradient[i, p]
-    evaluate(likelihood, moved, scratch)
-    for i in range(q):
-        scratch[i, p] = 0.0
-        for j in range(0, moved.shape[1], lanes(moved)):
-            store(moved, i, j, load(moved, i, j) + length * load(scratch, i, j))
-    if truncation.rank == min(p, q):
-        return True
-    copy_tall(truncation.tall, moved, p, q)
-    multiply(truncation.gram, truncation.tall.T, truncation.tall, max(p, q), np.bool_(False))
-    return _follow_subspace(truncation)
+        proposal.position[i, p] = moved[i, p]
+    return objective(likelihood, work.ones, proposal)
 
 
 @compiled
-def truncate(
-    likelihood: Likelihood, truncation: Truncation, moved: Array, proposal: Array, gradient: Array
+def propose(
+    likelihood: Likelihood, work: Work, current: Iterate, length: float, proposal: Iterate
 ) -> float:
-    """Project the slopes of `moved` on the basis, into `proposal`, and evaluate that."""
-    p, q = truncation.p, truncation.q
-    _set_projector(truncation)
-    multiply_short_side(proposal, moved, truncation.projector, p, q)
+    """A gradient step on the intercepts, one on the slopes, and `truncate`.
+
+    Returns NaN, before truncating, if the basis could not follow the leading singular vectors.
+    """
+    p, q, moved, gradient = work.p, work.q, work.moved, proposal.position
+    copy(moved, current.position)
     for i in range(q):
-        proposal[i, p] = moved[i, p]
-    return evaluate(likelihood, proposal, gradient)
+        moved[i, p] += length * current.pull[i, 0]
+    _evaluate(likelihood, moved, gradient)
+    for i in range(q):
+        gradient[i, p] = 0.0
+        for j in range(0, moved.shape[1], lanes(moved)):
+            store(moved, i, j, load(moved, i, j) + length * load(gradient, i, j))
+    if work.rank < min(p, q):
+        copy_tall(work.tall, moved, p, q)
+        multiply(work.gram, work.tall.T, work.tall, max(p, q), SET)
+        if not _follow_subspace(work):
+            return np.nan
+    return truncate(likelihood, work, proposal)

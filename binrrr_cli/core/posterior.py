@@ -17,7 +17,7 @@ MOST_R_HAT = 1.01
 LEAST_ESS = 400
 _HELD_DRAWS = 1_000  # of each chain, however long it runs
 _GRADIENTS_PER_DRAW = 8  # at the least
-_SUSPECTS = 16  # coefficients that each quick screen hands to ArviZ
+_SUSPECTS = 8  # coefficients that each quick screen hands to ArviZ
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def sample(
         count = min(2 * kept or first, most // thinning)
         for chain, own in zip(chains, draws, strict=True):
             stretches.append(chain.run((count - kept) * thinning, thinning, own[kept:count]))
-            stretches[-1].check()
+            stretches[-1].check(chain.adjusted)
         kept, gradients = count, burn_in + count * thinning * leapfrogs
         progress.advance("sampling", min(gradients, limit), limit)
         r_hat, ess = worst_mixing(draws[:, :kept])
@@ -98,19 +98,21 @@ def worst_mixing(draws: Floats) -> tuple[float, float]:
     flat = draws.reshape(*draws.shape[:2], -1)
     if flat.shape[1] < 10:
         return np.nan, np.nan
-    chosen = flat[:, :, _suspects(flat)]
-    r_hat = array_stats.rhat(chosen, chain_axis=0, draw_axis=1)
-    return float(r_hat.max()), float(array_stats.ess(chosen, chain_axis=0, draw_axis=1).min())
+    apart, uneven, sticky = (np.argsort(screen)[-_SUSPECTS:] for screen in _screens(flat))
+    axes = {"chain_axis": 0, "draw_axis": 1}
+    r_hat = array_stats.rhat(flat[:, :, np.union1d(apart, uneven)], **axes)
+    ess = array_stats.ess(flat[:, :, np.union1d(apart, sticky)], **axes)
+    return float(r_hat.max()), float(ess.min())
 
 
-def _suspects(flat: Floats) -> Floats:
-    """Coefficients whose location or spread differs most between parts of the chains."""
-    halves, tenths = (
-        [part for chain in flat for part in np.array_split(chain, parts)] for parts in (2, 10)
-    )
-    spreads = np.array([half.std(axis=0) for half in halves])
-    screens = [
-        np.std([part.mean(axis=0) for part in parts], axis=0) for parts in (halves, tenths)
-    ] + [spreads.std(axis=0)]
-    scale = spreads.mean(axis=0) + np.finfo(np.float32).tiny
-    return np.unique([np.argsort(screen / scale)[-_SUSPECTS:] for screen in screens])
+def _screens(flat: Floats) -> Floats:
+    """How much the half-chains differ in mean and in spread, and short batches in mean."""
+
+    def split(parts: int) -> list[Floats]:
+        return [part for chain in flat for part in np.array_split(chain, parts)]
+
+    means = [half.mean(axis=0) for half in split(2)]
+    spreads = [half.std(axis=0) for half in split(2)]
+    batches = [batch.mean(axis=0) for batch in split(min(25, flat.shape[1]))]
+    scale = np.mean(spreads, axis=0) + 1e-30
+    return np.array([np.std(each, axis=0) for each in (means, spreads, batches)]) / scale

@@ -11,12 +11,12 @@ from binrrr_cli.core.draws import DrawsFit
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.target import Target, refuse_large
-from binrrr_cli.core.types import Fit, Floats, PointFit, Problem
+from binrrr_cli.core.types import Diagnostics, Fit, Floats, PointFit, Problem
 
 _ITERATIONS = {"published": 15_000, "corrected": 30_000}
 _BURN_IN = 1_000
 # On a user's data: multiplications for one chain, and the range of gradients that they may buy.
-_WORK, _LIMITS, _BURN_INS = 1.5e11, (2_000, 1_000_000), (800, 4_000)
+_WORK, _LIMITS, _BURN_INS = 1.5e11, (2_000, 1_000_000), (800, 2_500)
 _FIRST_WEIGHT = {"hinge": 0.5}  # where its intervals have their stated coverage; otherwise 1
 _MOST_COEFFICIENTS = 60_000
 _STORED_NUMBERS, _LEAST_STORED_DRAWS = 4_000_000, 100
@@ -96,8 +96,8 @@ def _follow_paper(problem: Problem, settings: Settings, rng: np.random.Generator
     else:
         chain.tune_langevin(burn_in, adjusted)
     kept = chain.run(iterations - burn_in)
-    kept.check()
-    facts = {"acceptance": kept.acceptance, "step": chain.step}
+    kept.check(adjusted)
+    facts: Diagnostics = {"acceptance": kept.acceptance, "step": chain.step}
     return PointFit(np.zeros(target.shape[1]), kept.mean, facts)
 
 

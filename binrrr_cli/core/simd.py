@@ -27,8 +27,8 @@ VECTOR_BYTES = 64
 TILE_ROWS = 4  # a matrix product fills this many rows at a time
 
 # numba's cache notices edits to a kernel's own file alone, so its name carries the others' digest.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("simd*.py")))
-_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:8]
+_CALLEES = [Path(__file__).with_name(name) for name in ("simd.py", "simd_math.py", "kernels.py")]
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _CALLEES)).hexdigest()[:8]
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
@@ -43,9 +43,14 @@ def compiled(function: F) -> F:
 
 
 def inner(function: F) -> F:
-    """A function that only kernels call."""
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(function, **wrappers, **_OPTIONS))
+    """A function that only kernels call. It is inlined: a call would copy every array's header."""
+    options = {
+        **_OPTIONS,
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+        "forceinline": True,
+    }
+    return cast(F, numba.njit(function, **options))
 
 
 def round_up(size: int, multiple: int) -> int:
@@ -112,7 +117,8 @@ class _Emitter:
         if source == target:
             return value
         if isinstance(source, types.Integer):
-            return (self.builder.sitofp if source.signed else self.builder.uitofp)(value, wanted)
+            signed = source in types.signed_domain
+            return (self.builder.sitofp if signed else self.builder.uitofp)(value, wanted)
         widen = source.bitwidth < target.bitwidth
         return (self.builder.fpext if widen else self.builder.fptrunc)(value, wanted)
 
@@ -285,4 +291,4 @@ def _emit_exponent(e: _Emitter) -> Any:
 @_primitive(lambda v: v, _emit_exponent)
 def exponent(vector: Vector) -> Vector:
     """floor(log2(vector)), for positive normal numbers."""
-    return (np.frexp(vector)[1] - 1).astype(vector.dtype)
+    return np.floor(np.log2(vector))

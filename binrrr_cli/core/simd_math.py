@@ -20,12 +20,16 @@ from binrrr_cli.core.simd import (
     item,
     lanes,
     load,
+    load_as,
     power_of_two,
     rint,
     sqrt,
     store,
     total,
 )
+
+# What a product does to its output. numba would compile once for each Python literal.
+SET, ADD = np.False_, np.True_
 
 _LOG_2 = math.log(2)
 _EXP_SERIES = np.array([1 / math.factorial(k) for k in range(13)])
@@ -96,14 +100,28 @@ def fill(out: Array, value: float) -> None:
 
 
 @inner
-def _put(out: Array, i: int, j: int, add: bool, tile: tuple[Vector, ...]) -> None:
-    for row in range(TILE_ROWS):
-        store(out, i + row, j, tile[row] + load(out, i + row, j) if add else tile[row])
+def copy(out: Array, source: Array) -> None:
+    for i in range(out.shape[0]):
+        for j in range(0, out.shape[1], lanes(out)):
+            store(out, i, j, load_as(source, i, j, out))
 
 
 @inner
-def multiply(out: Array, a: Array, b: Array, depth: int, add: bool) -> None:
-    """out = a[:, :depth] @ b[:depth], added to out if `add`. `a` may be a transposed view."""
+def add(out: Array, source: Array) -> None:
+    for i in range(out.shape[0]):
+        for j in range(0, out.shape[1], lanes(out)):
+            store(out, i, j, load(out, i, j) + load_as(source, i, j, out))
+
+
+@inner
+def _put(out: Array, i: int, j: int, mode: np.bool_, tile: tuple[Vector, ...]) -> None:
+    for row in range(TILE_ROWS):
+        store(out, i + row, j, tile[row] + load(out, i + row, j) if mode == ADD else tile[row])
+
+
+@inner
+def multiply(out: Array, a: Array, b: Array, depth: int, mode: np.bool_) -> None:
+    """SET out to a[:, :depth] @ b[:depth], or ADD that to it. `a` may be a transposed view."""
     width = lanes(out)
     paired = out.shape[1] // (2 * width) * 2 * width if _WIDE_TILES else 0
     for j in range(0, paired, 2 * width):
@@ -115,8 +133,8 @@ def multiply(out: Array, a: Array, b: Array, depth: int, add: bool) -> None:
                 a2, a3 = item(a, i + 2, k), item(a, i + 3, k)
                 s0, s1, s2, s3 = s0 + a0 * left, s1 + a1 * left, s2 + a2 * left, s3 + a3 * left
                 t0, t1, t2, t3 = t0 + a0 * right, t1 + a1 * right, t2 + a2 * right, t3 + a3 * right
-            _put(out, i, j, add, (s0, s1, s2, s3))
-            _put(out, i, j + width, add, (t0, t1, t2, t3))
+            _put(out, i, j, mode, (s0, s1, s2, s3))
+            _put(out, i, j + width, mode, (t0, t1, t2, t3))
     for j in range(paired, out.shape[1], width):
         for i in range(0, out.shape[0], TILE_ROWS):
             s0 = s1 = s2 = s3 = full(0.0, out)
@@ -124,7 +142,7 @@ def multiply(out: Array, a: Array, b: Array, depth: int, add: bool) -> None:
                 left = load(b, k, j)
                 s0, s1 = s0 + item(a, i, k) * left, s1 + item(a, i + 1, k) * left
                 s2, s3 = s2 + item(a, i + 2, k) * left, s3 + item(a, i + 3, k) * left
-            _put(out, i, j, add, (s0, s1, s2, s3))
+            _put(out, i, j, mode, (s0, s1, s2, s3))
 
 
 @inner

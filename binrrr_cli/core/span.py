@@ -16,7 +16,7 @@ def identified(X: Floats) -> csr_array:
     A covariate in no dependence keeps its own axis.
     """
     varying = X.any(axis=0)
-    basis, X = eye_array(len(varying), format="csr")[:, varying], X[:, varying]
+    basis, X = eye_array(X.shape[1], format="csr")[:, varying], X[:, varying]
     rows, p = X.shape
     if not 0 < p < rows:
         return basis

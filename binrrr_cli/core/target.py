@@ -81,7 +81,7 @@ class Target:
 
     @property
     def cost(self) -> int:
-        return pass_cost(*self.X.shape, self.Y.shape[1])
+        return pass_cost(len(self.X), *self.shape)
 
     def lay_out(self) -> tuple[kernels.Likelihood, kernels.Prior]:
         dtype = self.dtype

@@ -1,7 +1,6 @@
 """The weight and τ of a Gibbs posterior, chosen by cross-validation over rows."""
 
 from dataclasses import dataclass, replace
-
 from typing import NamedTuple
 
 import numpy as np

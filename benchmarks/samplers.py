@@ -1,0 +1,149 @@
+"""The samplers beside BlackJAX and NumPyro, on one thread.
+
+python -m benchmarks.samplers [--only steps|draws|coverage] [--data FOLDER]
+"""
+
+from benchmarks.timing import best_seconds, print_table, timed, use_one_thread
+
+use_one_thread()
+
+# ruff: noqa: E402
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from benchmarks import jax_peers
+from binrrr_cli.core import methods, posterior, sampling, warmup
+from binrrr_cli.core.chain import Chain
+from binrrr_cli.core.kernels import LOSSES
+from binrrr_cli.core.links import logistic
+from binrrr_cli.core.scaling import Scaling
+from binrrr_cli.core.target import Target
+from binrrr_cli.core.types import Floats, Problem
+from binrrr_cli.data import synthetic
+from binrrr_cli.data.dataset import read_dataset
+from binrrr_cli.data.encoding import Encoding
+from binrrr_cli.data.reading import Reading
+
+SIZES = (12, 8), (50, 20)
+PAPER_METHODS = "mRRR", "LMC-logit", "LMC-H", "MALA-logit", "MALA-H"
+
+
+def simulate(p: int, q: int, seed: int = 0, n: int = 100) -> synthetic.Sample:
+    """Setting II.1."""
+    return synthetic.draw(
+        synthetic.Design(n, p, q, 2, link="logistic"), np.random.default_rng(seed)
+    )
+
+
+def microseconds_per_step(target: Target, start: Floats) -> tuple[float, float]:
+    """Ours, and BlackJAX's best over several numbers of chains."""
+    chain = Chain(target, start, 1 / start.size, np.random.default_rng(0))
+    chain.tune_langevin(1_000, adjusted=True)
+    ours = best_seconds(lambda: chain.run(20_000)) / 20_000
+    theirs = min(
+        best_seconds(jax_peers.mala(target, start, chain.step, 6_400 // count, count)) / 6_400
+        for count in (1, 32, 128)
+    )
+    return 1e6 * ours, 1e6 * theirs
+
+
+def replicate(sample: synthetic.Sample) -> None:
+    problem = Problem(sample.training.X, sample.observed)
+    for method in map(methods.find, PAPER_METHODS):
+        method.fit(problem, method.configure({"protocol": "published"}), np.random.default_rng(0))
+
+
+def steps() -> None:
+    step_rows, replicate_rows = [], []
+    for p, q in SIZES:
+        samples = [simulate(p, q, seed) for seed in range(5)]
+        X, Y, truth = samples[0].training.X, samples[0].observed, samples[0].truth
+        times = {loss: microseconds_per_step(Target(X, Y, loss), truth) for loss in LOSSES}
+        step_rows += [[p, q, loss, *pair, pair[1] / pair[0]] for loss, pair in times.items()]
+        replicate(samples[0])
+        ours = np.mean([timed(lambda sample=sample: replicate(sample))[0] for sample in samples])
+        theirs = 60_000 * times["hinge"][1] / 1e6
+        replicate_rows.append([p, q, ours, theirs, theirs / ours])
+    headers = ["p", "q", "loss", "binrrr", "BlackJAX", "ratio"]
+    print_table("Microseconds for one MALA step, n = 100", headers, step_rows)
+    headers = ["p", "q", "mRRR and four chains", "BlackJAX, 60,000 hinge steps", "ratio"]
+    print_table("Seconds for one replicate under `published`", headers, replicate_rows)
+
+
+def targets(data: Path | None) -> Iterator[tuple[str, Target]]:
+    for loss in LOSSES:
+        for p, q in SIZES:
+            sample = simulate(p, q)
+            yield f"p = {p}, q = {q}", Target(sample.training.X, sample.observed, loss)
+        if data:
+            table = read_dataset(data / "eucalypts/X.csv", data / "eucalypts/Y.csv", Reading())
+            X = Encoding.learn(table.covariates)[1]
+            yield "eucalypts", Target(Scaling.learn(X).apply(X), table.Y, loss, intercept=True)
+
+
+def rate(seconds: float, draws: Floats) -> float:
+    return float(array_stats.ess(draws, chain_axis=0, draw_axis=1).min()) / seconds
+
+
+def our_rate(target: Target, sampler: posterior.Sampler) -> float:
+    lengths, rng = sampling.Settings().lengths(target.cost), np.random.default_rng(0)
+    seconds, sample = timed(lambda: posterior.sample(target, sampler, *lengths, rng))
+    return rate(seconds, sample.draws)
+
+
+def nuts_rate(target: Target) -> float:
+    """The better of a diagonal and, where warm-up can estimate it, a dense mass matrix."""
+    rng = np.random.default_rng(0)
+    starts = np.array([warmup.start(target, rng).position for _ in range(posterior.CHAINS)])
+    choices = (False, True) if starts[0].size <= 200 else (False,)
+    return max(rate(*timed(jax_peers.nuts(target, starts, 500, 1_000, dense))) for dense in choices)
+
+
+def draws(data: Path | None) -> None:
+    rows = []
+    for name, target in targets(data):
+        hmc, mala, nuts = our_rate(target, "HMC"), our_rate(target, "MALA"), nuts_rate(target)
+        rows.append([name, target.loss, hmc, mala, nuts, hmc / nuts])
+    title = "Effective draws per second: worst coefficient, weight = tau = 1, warm-up counted"
+    print_table(title, ["data", "loss", "HMC", "MALA", "NumPyro NUTS", "HMC / NUTS"], rows)
+
+
+def covered(name: str, p: int, q: int, seed: int) -> float:
+    method, sample = methods.find(name), simulate(p, q, seed, n=200)
+    problem, rng = Problem(sample.training.X, sample.observed), np.random.default_rng(seed)
+    X = sample.new.X[:200]
+    lower, upper = method.fit(problem, method.configure(), rng).interval(X, 0.9)
+    truth = logistic(X @ sample.truth)
+    return float(np.mean((lower <= truth) & (truth <= upper)))
+
+
+def coverage() -> None:
+    rows = []
+    for name in "HMC-logit", "HMC-H", "MALA-logit", "MALA-H":
+        shares = 100 * np.array([covered(name, *SIZES[0], seed) for seed in range(20)])
+        rows.append([name, shares.mean(), shares.std(ddof=1) / np.sqrt(len(shares))])
+    title = "True probabilities of new rows inside their 90% interval: II.1, n = 200, p = 12, q = 8"
+    print_table(title, ["method", "percent", "standard error"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="a folder that holds eucalypts/X.csv and Y.csv")
+    parser.add_argument("--only", choices=["steps", "draws", "coverage"])
+    options = parser.parse_args()
+    sampling.prepare()
+    for name, part in {
+        "steps": steps,
+        "draws": lambda: draws(options.data),
+        "coverage": coverage,
+    }.items():
+        if options.only in (None, name):
+            part()
+
+
+if __name__ == "__main__":
+    main()
