@@ -12,7 +12,7 @@ from binrrr_cli.core.metrics import errors, observed_mean
 from binrrr_cli.core.types import Fit, Floats, Labels, Problem
 from binrrr_cli.experiment.contestants import Contestant, MethodEntry
 from binrrr_cli.experiment.fields import Many
-from binrrr_cli.experiment.study import Metric, Study
+from binrrr_cli.experiment.study import Cell, Metric, Study
 
 PAPER_METHODS = ["LMC-logit", "LMC-H", "MALA-logit", "MALA-H", "mRRR"]
 
