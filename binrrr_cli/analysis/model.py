@@ -50,7 +50,7 @@ class Model:
         configured = chosen.configure(settings)
         n, q = data.Y.shape
         require_memory(_MEMORY_PER_RESPONSE_CELL * n * q, f"a fit of {n:,} rows × {q:,} responses")
-        encoding, X = Encoding.learn(data.covariates)
+        encoding, X = Encoding.learn(data.covariates, chosen.name)
         fit = chosen.fit(Problem(X, data.Y, data.groups), configured, np.random.default_rng(seed))
         return cls(
             fit=fit,
@@ -98,9 +98,11 @@ class Model:
             lines.append(f"  {name:{max(map(len, named))}}  {shown}")
         if warning:
             lines.append(f"Warning: {warning}")
+        if donors := self.encoding.imputer.donors:
+            stored = min(int(stored) + len(donors.rows), self.training_rows)
         if stored:
             lines.append(
-                f"The model holds the covariates of {stored} training rows, as a support vector "
-                "machine would: share it as you would share them."
+                f"The model holds the covariates of up to {stored} training rows, as a support "
+                "vector machine would: share it as you would share them."
             )
         return lines

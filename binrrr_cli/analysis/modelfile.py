@@ -25,6 +25,7 @@ CLASSES = {
     "encoding": "data.encoding.Encoding",
     "coding": "data.responses.Coding",
     "imputer": "core.imputation.Imputer",
+    "donors": "core.donors.Donors",
     "scaling": "core.scaling.Scaling",
     "point-fit": "core.types.PointFit",
     "auto-fit": "core.autofit.AutoFit",

@@ -32,8 +32,8 @@ class Encoding:
     quantiles: Floats  # of each column of the training X, one row for each of QUANTILES
 
     @classmethod
-    def learn(cls, table: Table) -> tuple[Encoding, Floats]:
-        """The encoding of a typed table, and its X."""
+    def learn(cls, table: Table, method: str = "") -> tuple[Encoding, Floats]:
+        """The encoding of a typed table for that method, and its X."""
         levels = tuple(
             tuple(sorted(filter(None, column.levels), key=lambda level: (level_key(level), level)))
             if isinstance(column, Text)
@@ -41,7 +41,7 @@ class Encoding:
             for column in table.columns.values()
         )
         X = _matrix(table, levels)
-        imputer = Imputer.learn(X)
+        imputer = Imputer.learn(X, keeps_rows(method))
         imputer.fill(X)
         quantiles = np.sort(X, axis=0)[np.rint(QUANTILES * (len(X) - 1)).astype(int)]
         return cls(tuple(table.names), levels, imputer, quantiles), X
@@ -108,6 +108,11 @@ class Encoding:
                         f"rows had no such level: {listed(new)}."
                     )
         return notes
+
+
+def keeps_rows(method: str) -> bool:
+    """`auto` holds training rows in any case; no other model should, only to fill gaps."""
+    return method == "auto"
 
 
 def _columns(levels: tuple[Levels, ...]) -> list[slice]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,9 @@ from scipy.sparse import csr_array
 from binrrr_cli.core import methods
 from binrrr_cli.core.errors import FitError, InputError
 from binrrr_cli.core.scoring import Cells
-from binrrr_cli.core.types import AnyLabels, Floats, Ints, Problem
+from binrrr_cli.core.types import AnyLabels, Fit, Floats, Ints, Problem
 from binrrr_cli.data.dataset import Dataset
-from binrrr_cli.data.encoding import Encoding
+from binrrr_cli.data.encoding import Encoding, keeps_rows
 from binrrr_cli.data.limits import require_memory
 from binrrr_cli.experiment.folds import random_folds, read_folds
 from binrrr_cli.experiment.runner import run_tasks
@@ -121,30 +122,37 @@ def _run_fold(
     held = cells.folds == fold
     held_rows, held_responses = rows[held], cells.responses[held]
     if fold_of_row is None:
-        _, X = Encoding.learn(data.covariates)
         given = _without(data.Y, held_rows, held_responses, cells.labels[held])
-        problem = Problem(X, given, data.groups)
+        training, new = replace(data, Y=given), None
     else:
         training = data.take(np.flatnonzero(fold_of_row != fold))
-        encoding, X_training = Encoding.learn(training.covariates)
-        problem = Problem(X_training, training.Y, training.groups)
-        new = np.flatnonzero(fold_of_row == fold)
-        X, held_rows = encoding.apply(data.covariates.take(new)), np.searchsorted(new, held_rows)
+        new_rows = np.flatnonzero(fold_of_row == fold)
+        new, held_rows = data.covariates.take(new_rows), np.searchsorted(new_rows, held_rows)
 
     results = {}
-    for name, values in chosen.items():
-        method = methods.find(name)
-        settings, start = method.configure(values), time.perf_counter()
-        try:
-            fit = method.fit(problem, settings, np.random.default_rng(seed))
-        except FitError as error:
-            raise FitError(f"{name}, on fold {fold + 1}: {error}") from None
-        elapsed = time.perf_counter() - start
-        if fold_of_row is None:
-            results[name] = fit.cell_probabilities(X, given, held_rows, held_responses), elapsed
-        else:
-            results[name] = fit.probabilities(X)[held_rows, held_responses], elapsed
+    for _, (first, *others) in groupby(chosen, keeps_rows):  # these can share an encoding
+        encoding, X = Encoding.learn(training.covariates, first)
+        problem = Problem(X, training.Y, training.groups)
+        for name in first, *others:
+            fit, seconds = _timed_fit(name, chosen[name], problem, seed)
+            if new is None:
+                predicted = fit.cell_probabilities(X, training.Y, held_rows, held_responses)
+            else:
+                predicted = fit.probabilities(encoding.apply(new))[held_rows, held_responses]
+            results[name] = predicted, seconds
     return fold, results
+
+
+def _timed_fit(
+    name: str, values: Mapping[str, Any], problem: Problem, seed: int
+) -> tuple[Fit, float]:
+    method = methods.find(name)
+    settings, start = method.configure(values), time.perf_counter()
+    try:
+        fit = method.fit(problem, settings, np.random.default_rng(seed))
+    except FitError as error:
+        raise FitError(f"{name}, on a training fold: {error}") from None
+    return fit, time.perf_counter() - start
 
 
 def _without(Y: AnyLabels, rows: Ints, responses: Ints, labels: np.ndarray) -> AnyLabels:

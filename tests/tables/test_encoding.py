@@ -52,6 +52,18 @@ def test_fills_beat_column_means(n, p, gaps_in_training):
     assert np.sum((filled(imputer, new) - truth) ** 2) < 0.3 * np.sum((by_means - truth) ** 2)
 
 
+def test_rows_are_kept_only_where_allowed_and_useful():
+    rng = np.random.default_rng(0)
+    training, truth = rng.normal(size=(40, 5))[
+        rng.integers(40, size=(2, 300))
+    ]  # plots of transects
+    new = with_gaps(truth, rng)
+    plain, borrowing = (Imputer.learn(with_gaps(training, rng), keep) for keep in (False, True))
+    errors = [np.abs(filled(imputer, new) - truth).sum() for imputer in (plain, borrowing)]
+    assert errors[1] < 0.25 * errors[0]
+    assert plain.donors is None and Imputer.learn(correlated(300, 8, rng), True).donors is None
+
+
 def test_unrelated_columns_get_their_means():
     rng = np.random.default_rng(2)
     X = with_gaps(rng.normal(size=(200, 30)), rng)
@@ -76,7 +88,7 @@ def test_fills_follow_a_change_of_units():
     )
 )
 def test_any_gaps_are_filled_and_nothing_else_changes(X):
-    result = filled(Imputer.learn(X), X)
+    result = filled(Imputer.learn(X, True), X)
     assert np.isfinite(result).all()
     assert np.array_equal(result[~np.isnan(X)], X[~np.isnan(X)])
 
