@@ -14,6 +14,7 @@ from typing import Any
 
 from distributed import Client, KilledWorker
 from distributed.client import FutureCancelledError
+from distributed.comm import get_address_host_port
 from joblib import ParallelBackendBase
 
 from binrrr_cli.core.errors import FitError, InputError
@@ -95,6 +96,7 @@ def connected(address: str) -> Iterator[ParallelBackendBase]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its faults come as tracebacks
     connect = partial(Client, address, timeout=CONNECT_SECONDS, set_as_default=False)
     try:
+        get_address_host_port(address)  # a Client that finds it malformed is slow to close
         client = _within(2 * CONNECT_SECONDS, connect)
     except ValueError:
         raise InputError(f"--scheduler {address}: expected the form tcp://HOST:8786") from None

@@ -56,3 +56,8 @@ def test_an_address_without_a_scheduler_is_an_error(run, monkeypatch, listens):
             ours.listen()
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         assert f"answers at {address}" in run(REMOTE, "--scheduler", address, code=1).stderr
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.1:port", "mail://127.0.0.1:1"])
+def test_a_malformed_address_is_refused(run, address):
+    assert "tcp://HOST:8786" in run(REMOTE, "--scheduler", address, code=2).stderr
