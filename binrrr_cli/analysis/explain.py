@@ -12,6 +12,7 @@ from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.links import logit
 from binrrr_cli.core.types import Effects, Floats, Ints
 
+MAX_PAIRED = 300  # responses whose every pair is listed
 MAX_TRACED = 300  # covariates whose curves are computed: those with the largest slopes
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 
@@ -103,17 +104,16 @@ class Explanation:
         return Axes.of(self.standardised)
 
     @cached_property
-    def factors(self) -> Floats | None:
+    def factors(self) -> Floats:
         """Loadings, (responses, factors), scaled so that their inner products are the
         correlations between the responses' latent scores, given the covariates."""
         loadings = self.effects.loadings
-        if loadings is None or not loadings.any():
-            return None
+        if loadings is None:
+            return np.zeros((len(self.model.responses), 0))
         return (loadings / np.sqrt((loadings**2).sum(axis=0) + _LOGISTIC_VARIANCE)).T
 
-    def association(self, most: int) -> tuple[Ints, Floats]:
+    def association(self, most: int = MAX_PAIRED) -> tuple[Ints, Floats]:
         """The most associated responses, with like ones side by side, and their correlations."""
-        assert self.factors is not None
         chosen = np.argsort(-(self.factors**2).sum(axis=1), kind="stable")[:most]
         plane, _ = Axes.of(self.factors[chosen] @ self.factors[chosen].T).biplot()
         chosen = chosen[np.argsort(np.arctan2(plane[:, 1], plane[:, 0]), kind="stable")]
@@ -145,16 +145,20 @@ class Explanation:
         """Values of one covariate, and a typical row of X for each."""
         encoding = self.model.encoding
         columns, levels = encoding.columns[covariate], encoding.levels[covariate]
-        if levels is None:
-            quantiles = encoding.quantiles[:, columns.start]
-            # From the 5th to the 95th percentile, so that an outlier does not flatten the rest.
-            inner = np.unique(quantiles[1:-1])
-            values = inner if len(inner) > 1 else np.unique(quantiles)
-            if len(values) > 2:  # quantiles leave gaps where the data are sparse
-                values = np.union1d(values, np.linspace(values[0], values[-1], 11)[1:-1])
-            values = values[:, None]
-        else:
-            values = np.eye(len(levels))
+        values = self._grid(columns.start)[:, None] if levels is None else np.eye(len(levels))
         X = np.tile(encoding.typical, (len(values), 1))
         X[:, columns] = values
         return values[:, 0] if levels is None else levels, X
+
+    def _grid(self, column: int) -> Floats:
+        """From the 5th to the 95th percentile, so that an outlier does not flatten the rest."""
+        encoding = self.model.encoding
+        quantiles, sd = encoding.quantiles[:, column], encoding.spread[column]
+        mean = encoding.imputer.scaling.centre[column]
+        # Only a column of two values reaches the largest variance that its mean and range allow.
+        if sd**2 >= 0.99 * (mean - quantiles[0]) * (quantiles[-1] - mean):
+            return np.unique(quantiles[[0, -1]])
+        values = np.unique(quantiles[1:-1])
+        if len(values) == 1:  # nearly constant: look a little further, into the rare values
+            values = np.unique(quantiles.clip(values[0] - 3 * sd, values[0] + 3 * sd))
+        return np.union1d(values, np.linspace(values[0], values[-1], 11))

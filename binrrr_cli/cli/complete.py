@@ -79,10 +79,8 @@ def complete(
     """
     if labels and scores:
         raise click.UsageError("give only one of --labels and --scores")
-    if method == "nuclear" and (covariates or reading.responses):
+    if method == "nuclear" and (covariates or (reading.responses and not long)):
         raise click.UsageError("nuclear uses no covariates; leave them out, or use --method auto")
-    if long and reading.responses:
-        raise click.UsageError("--responses is for a wide table, not for --long")
     from binrrr_cli.analysis.complete import Completion, check_writable, configure
     from binrrr_cli.data.matrix import read_cells
 
@@ -117,7 +115,7 @@ def _read(y_path: Path, x_path: Path | None, long: bool, reading: Reading) -> Ma
 
 def _summary(method: str, facts: Diagnostics, radius_given: bool) -> list[str]:
     if method == "auto":
-        return [f"Fitted auto: {facts.get('factors', 0)} hidden factors."]
+        return [f"Fitted auto; hidden row factors found: {facts['row_factors']}."]
     chosen = "" if radius_given else " (chosen on held-out cells)"
     lines = [
         f"Fitted nuclear with radius {facts['radius']:.8g}{chosen}: objective "

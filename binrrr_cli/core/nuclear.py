@@ -69,7 +69,7 @@ class NuclearFit(Fit):
         kept = values > 1e-6 * values[0]
         loadings = np.sqrt(values[kept, None]) * right[kept]
         _, gradient = solver.likelihood(self.labels, link)(self.fitted)
-        penalty = max(-np.vdot(gradient, self.fitted) / max(values.sum(), 1e-12), 1e-6)
+        penalty = max(-float(np.vdot(gradient, self.fitted)) / max(values.sum(), 1e-12), 1e-6)
         scores = _ridge_factors(given, loadings, penalty, link) @ loadings
         return scores if max_abs is None else np.clip(scores, -max_abs, max_abs)
 
@@ -144,7 +144,8 @@ def _ridge_factors(Y: Labels, loadings: Floats, penalty: float, link: Link) -> F
 
     def objective(flat: Floats) -> tuple[float, Floats]:
         value, gradient = loss(flat.reshape(shape) @ loadings)
-        return value + penalty * flat @ flat / 2, (gradient @ loadings.T).ravel() + penalty * flat
+        value += penalty * float(flat @ flat) / 2
+        return value, (gradient @ loadings.T).ravel() + penalty * flat
 
     start, options = np.zeros(math.prod(shape)), {"ftol": 0, "gtol": 1e-8}
     return minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x.reshape(shape)

@@ -162,7 +162,7 @@ def _project(scores: Floats, radius: float) -> tuple[Floats, Floats]:
 
 def _into_box(scores: Floats, radius: float, max_abs: float) -> Floats:
     clipped = np.clip(scores, -max_abs, max_abs)
-    return clipped * (radius / max(np.linalg.norm(clipped, "nuc"), radius))
+    return clipped * (radius / max(float(np.linalg.norm(clipped, "nuc")), radius))
 
 
 def spectral_norm(matrix: Floats) -> float:

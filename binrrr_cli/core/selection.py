@@ -237,8 +237,10 @@ def _bayes_factors(slopes: int, optima: int, shares: Floats) -> Statistic:
     anywhere = np.full(len(shares), _DETECTABLE / 4 / math.sqrt(len(shares)))
     shared = _DETECTABLE * shares if shares.any() else anywhere
     is_slope = np.arange(slopes + optima) < slopes
-    parts = [is_slope / math.sqrt(slopes), ~is_slope] if optima else [is_slope / math.sqrt(slopes)]
-    variances = np.array(
+    parts: list[Floats] = (
+        [is_slope / math.sqrt(slopes), ~is_slope] if optima else [is_slope / math.sqrt(slopes)]
+    )
+    variances: Floats = np.array(
         [np.outer(part, prior).ravel() for part in parts for prior in (shared, anywhere)]
     )
     weights = np.array([0.7, 0.1, 0.1, 0.1])[: len(variances)]

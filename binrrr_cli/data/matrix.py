@@ -32,8 +32,9 @@ class Matrix:
     ids: list[str] | None  # of the rows
     columns: list[str]
     classes: list[tuple[str, str]]  # each column's words for (no, yes)
-    id_name: str | None
     notes: list[str]
+    id_name: str | None
+    column_name: str | None = None  # the header of the column ids, in a long file
     covariates: Table | None = None
     covariate_ids: list[str] | None = None  # where they are not already in the order of the rows
 
@@ -41,7 +42,7 @@ class Matrix:
     def of(cls, data: Dataset) -> Matrix:
         names, classes = list(data.responses), list(data.coding.classes)
         table = data.covariates if data.covariates.names else None
-        return cls(data.Y, data.ids, names, classes, data.id_name, list(data.notes), table)
+        return cls(data.Y, data.ids, names, classes, list(data.notes), data.id_name, None, table)
 
     @property
     def row_names(self) -> list[str]:
@@ -68,26 +69,11 @@ class Cells:
 
 
 def read_long(path: Path, reading: Reading, covariates_path: Path | None = None) -> Matrix:
-    strict = covariates_path is None  # or else --id and --drop may mean the covariates' columns
-    file, table = _read_listing(path, reading, _is_plainly_a_cell, strict)
-    if file.header and _header_is_a_cell(table):
-        file, table = _read_listing(path, reading, lambda row: True, strict)
-    if len(table.names) != 3:
-        raise InputError(
-            f"{table.source} has {counted(len(table.names), 'column')}, "
-            f"{listed(table.names)}, and --long takes three: row id, column id and value. "
-            "Leave out others with --drop, or leave out --long if the table is wide"
-        )
+    table, has_header = _three_columns(path, reading, alone=covariates_path is None)
     row_name, column_name, value_name = table.names
     rows, columns = _ids(table, row_name), _ids(table, column_name)
-    # Where a blank means no, so does a pair that is not listed: one blank row stands for those.
-    blanks = table.rows[-1:] + 1 if reading.blank == "absent" else table.rows[:0]
-    values = table.select([value_name]).restoring(blanks) if len(blanks) else table
-    coding = Coding.learn(values, [value_name], reading)
-    labels = coding.apply(table, [value_name])[:, 0]
+    coding, labels = _labels(table, value_name, reading)
     Y, repeats = _sparse(table, rows, columns, labels)
-
-    classes, id_name = list(coding.classes) * len(columns.levels), row_name if file.header else "id"
     notes = [
         f"Read {counted(len(table), 'cell')} of {counted(Y.shape[0], 'row')} ('{row_name}') and "
         f"{counted(Y.shape[1], 'column')} ('{column_name}').",
@@ -95,7 +81,9 @@ def read_long(path: Path, reading: Reading, covariates_path: Path | None = None)
         *table.notes,
         *([f"{counted(repeats, 'repeated pair')} counted once."] if repeats else []),
     ]
-    matrix = Matrix(Y, rows.levels, columns.levels, classes, id_name, notes)
+    classes = list(coding.classes) * len(columns.levels)
+    names = (row_name, column_name) if has_header else ("id", None)
+    matrix = Matrix(Y, rows.levels, columns.levels, classes, notes, *names)
     if reading.blank == "absent":
         matrix = matrix.densified()
         unlisted = np.ones(Y.shape, bool)
@@ -106,16 +94,18 @@ def read_long(path: Path, reading: Reading, covariates_path: Path | None = None)
 
 
 def read_cells(path: Path, reading: Reading, matrix: Matrix) -> tuple[Matrix, Cells]:
-    """The cells named by a file's first two columns, and the matrix grown to hold them all."""
+    """The cells that a file lists, and the matrix grown to hold them all."""
     known = [matrix.row_names, matrix.columns]
 
     def is_data(row: list[str]) -> bool:
         return any(name in own or name.isdigit() for name, own in zip(row, known, strict=False))
 
-    file, table = _read_listing(path, Reading(decimal=".", sheet=reading.sheet[::-1]), is_data)
+    file = TableFile(path, Reading(decimal=".", sheet=reading.sheet[::-1]), is_data)
+    table = file.load(leading=max(len(file.header), 2)).without([UNNAMED])
     if len(table.names) < 2:
         raise InputError(f"{table.source} needs two columns for --cells: row id and column id")
-    named = [_ids(table, name) for name in table.names[:2]]
+    header = _arranged(table, [matrix.id_name, matrix.column_name])[:2]
+    named = [_ids(table, name) for name in header]
     (rows, new_rows), (columns, new_columns) = (
         _locate(ids, own, kind, table.source)
         for ids, own, kind in zip(named, known, ("row", "column"), strict=True)
@@ -138,25 +128,52 @@ def read_cells(path: Path, reading: Reading, matrix: Matrix) -> tuple[Matrix, Ce
         classes=matrix.classes + matrix.classes[:1] * len(new_columns),
         notes=matrix.notes + notes,
     )
-    header = table.names[:2] if file.header else ["row", "column"]
+    header = header if file.header else ["row", "column"]
     return grown, Cells(header, [ids.cells() for ids in named], rows, columns)
 
 
-def _read_listing(
-    path: Path, reading: Reading, is_data: Callable[[list[str]], bool], strict: bool = True
-) -> tuple[TableFile, Table]:
-    """A table whose first two columns hold ids, once an index and dropped columns are gone."""
-    file = TableFile(path, reading, is_data)
-    table = file.load(leading=2 + (file.header[:1] == [UNNAMED]) + len(reading.drop))
-    dropped = [
-        table.require(name, "--drop") if strict else table.find(name) for name in reading.drop
-    ]
-    table = table.without([UNNAMED, *dropped])
-    if reading.id is not None and (first := table.find(reading.id)) is not None:
-        table = table.select([first, *table.without([first]).names])
-    elif reading.id is not None and strict:
+def _three_columns(path: Path, reading: Reading, alone: bool) -> tuple[Table, bool]:
+    """Row id, column id and value, and whether the file has a header."""
+
+    def load(is_data: Callable[[list[str]], bool]) -> tuple[Table, bool]:
+        file = TableFile(path, reading, is_data)
+        others = (file.header[:1] == [UNNAMED]) + len(reading.drop) + len(reading.responses)
+        table = file.load(leading=2 + others)
+        return table.without([UNNAMED, *map(table.find, reading.drop)]), bool(file.header)
+
+    table, has_header = load(_is_plainly_a_cell)
+    if has_header and _header_is_a_cell(table):
+        table, has_header = load(lambda row: True)
+    if len(table.names) != 3:
+        raise InputError(
+            f"{table.source} has {counted(len(table.names), 'column')}, "
+            f"{listed(table.names)}, and --long takes three: row id, column id and value. "
+            "Leave out others with --drop, or leave out --long if the table is wide"
+        )
+    if reading.id is not None and alone:  # or else it may name a column of the covariates
         table.require(reading.id, "--id")
-    return file, table
+    value = table.require(",".join(reading.responses), "--responses") if reading.responses else None
+    return table.select(_arranged(table, [reading.id, None, value])), has_header
+
+
+def _arranged(table: Table, wanted: list[str | None]) -> list[str]:
+    """The table's names, with each wanted one that it has in that place."""
+    placed = [table.find(name) if name else None for name in wanted]
+    placed = [None if name in placed[:place] else name for place, name in enumerate(placed)]
+    rest = iter(table.without(placed).names)
+    return [name or next(rest) for name in placed] + list(rest)
+
+
+def _labels(table: Table, name: str, reading: Reading) -> tuple[Coding, Labels]:
+    values = table.select([name])
+    if reading.blank == "absent":  # so is a pair that is not listed: a blank row stands for those
+        values = values.restoring(table.rows[-1:] + 1)
+    try:
+        coding = Coding.learn(values, [name], reading)
+    except InputError as error:
+        hint = f"If '{name}' is not the column of values, name that with --responses"
+        raise InputError(f"{error}.\n{hint}") from None
+    return coding, coding.apply(table, [name])[:, 0]
 
 
 def _is_plainly_a_cell(row: list[str]) -> bool:

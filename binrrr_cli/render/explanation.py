@@ -1,4 +1,4 @@
-"""A model's explanation as a document, and as one table of all its numbers."""
+"""A model's explanation as a document."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from binrrr_cli.analysis.explain import MAX_TRACED, Curve, Explanation
-from binrrr_cli.core.types import Floats
+from binrrr_cli.core.types import Diagnostics
 from binrrr_cli.data.spelling import counted
+from binrrr_cli.render.model_numbers import all_numbers
 from binrrr_cli.render.page import Block, Heading, Notice, render_page
 from binrrr_cli.render.tables import Table, Value
 
@@ -17,16 +18,13 @@ _ALL_EFFECTS = 100  # up to so many slopes are all listed
 _CURVE_COLUMNS = 7
 _CURVE_ROWS = 16
 _MOST_CURVE_ROWS = 320
-_MOST_PAIRED = 300  # responses whose every pair is written to CSV
 
 _PARTS = {"weight_prevalence": "prevalence", "weight_linear": "linear", "weight_curved": "curved"}
 
 
 def render(explanation: Explanation, format: str, title: str) -> str:
     if format == "csv":
-        headers = ["kind", "covariate", "response", "at", "estimate", "lower", "upper"]
-        rows = [[*row, *[None] * (len(headers) - len(row))] for row in _numbers(explanation)]
-        return render_page(title, [Table(headers, rows)], format)
+        return render_page(title, [all_numbers(explanation)], format)
     return render_page(title, list(_Document(explanation, format == "html").blocks()), format)
 
 
@@ -70,9 +68,9 @@ class _Document:
         if "weight_curved" in self.facts and model.method != "linear":
             parts = (f"{float(self.facts.get(key, 0)):.0%} {name}" for key, name in _PARTS.items())
             yield Notice(
-                f"Predictions are a blend: {', '.join(parts)}. The curves and swings are the whole "
-                "model's. The effects, rank, biplot, association and switched labels are those of "
-                "its linear part."
+                f"Predictions are a blend: {', '.join(parts)}. The curves, swings and remaining "
+                "association are the whole model's. The effects, rank, biplot and switched labels "
+                "are those of its linear part."
             )
 
     def _covariates(self) -> Iterator[Block]:
@@ -84,7 +82,7 @@ class _Document:
         ]
         if count > _TABLE_ROWS:
             traced = f"the {MAX_TRACED} with the largest slopes" if count > MAX_TRACED else "all"
-            notes.append(f"The first {_TABLE_ROWS} of {count:,}; --format csv has {traced}.")
+            notes.append(f"The first {_TABLE_ROWS} of {count:,}; the CSV format has {traced}.")
         yield Heading("Which covariates matter")
         yield Table(
             ["covariate", "moves most", "its swing", "mean swing", "curved"],
@@ -143,7 +141,7 @@ class _Document:
             )
         if sizes.size > _ALL_EFFECTS or (self.drawn and sizes.size > _TABLE_ROWS):
             order = order[:_TABLE_ROWS]
-            notes.append(f"The strongest {_TABLE_ROWS}; --format csv has all.")
+            notes.append(f"The strongest {_TABLE_ROWS}; the CSV format has all.")
         if any(self.model.encoding.levels):
             notes.append("Of a category, only the differences between levels have a meaning.")
         headers = ["covariate", "response", "effect", "per sd"]
@@ -178,7 +176,7 @@ class _Document:
                 f"{axes.shares[axis]:.1%}",
                 f"{cumulative[axis]:.1%}",
             ]
-            for axis in range(min(8, np.count_nonzero(axes.values)))
+            for axis in range(np.count_nonzero(axes.values[:8]))
         ]
         headers = ["axis", "led by", "singular value", "share", "cumulative"]
         yield Table(headers, rows, float_format=".3g", text_columns=2)
@@ -187,11 +185,7 @@ class _Document:
         if self.of.effects.loadings is None or len(self.responses) < 2:
             return
         yield Heading("Remaining association between responses")
-        chosen, correlations = (
-            self.of.association(_MOST_PAIRED)
-            if self.of.factors is not None
-            else ([], np.zeros((1, 1)))
-        )
+        chosen, correlations = self.of.association()
         if np.nanmax(np.abs(correlations)) < 0.01:
             yield "None: given the covariates, no two responses have a correlation of 0.01."
             return
@@ -207,60 +201,8 @@ class _Document:
         yield Table(["response", "with", "correlation"], rows, caption, (), ".2f", 2)
 
 
-def _facts(facts: dict[str, Value]) -> list[list[Value]]:
+def _facts(facts: Diagnostics) -> list[list[Value]]:
     return [
         [name.replace("_", " "), ("no", "yes")[value] if isinstance(value, bool) else value]
         for name, value in facts.items()
     ]
-
-
-def _numbers(explanation: Explanation) -> Iterator[list[Value]]:
-    """Rows of: kind, covariate, response, at, estimate and, where there are limits, both."""
-    model, effects, axes = explanation.model, explanation.effects, explanation.axes
-    responses, columns = model.responses, model.encoding.column_names
-
-    def across(kind: str, covariate: Value, at: Value, *values: Floats | None) -> list[list[Value]]:
-        numbers = (each.tolist() for each in values if each is not None)
-        return [
-            [kind, covariate, name, at, *own]
-            for name, *own in zip(responses, *numbers, strict=True)
-        ]
-
-    limits = [each for each in (effects.lower, effects.upper) if each is not None]
-    for i, column in enumerate(columns):
-        yield from across("effect", column, None, effects.slopes[i], *(each[i] for each in limits))
-    yield from across("intercept", None, None, effects.intercepts)
-    for curve in map(explanation.with_limits, explanation.curves):
-        yield ["mean_swing", curve.name, None, None, float(curve.swings.mean())]
-        yield ["curved_share", curve.name, None, None, curve.curved_share]
-        for i, at in enumerate(curve.at):
-            band = (each[i] for each in curve.limits or ())
-            yield from across("curve", curve.name, at, curve.probabilities[i], *band)
-    for axis, value in enumerate(axes.values.tolist(), 1):
-        yield ["singular_value", None, None, axis, value]
-    yield ["effective_rank", None, None, None, axes.effective_rank]
-    for axis, (of_columns, of_responses) in enumerate(
-        zip(*(each.T for each in axes.biplot()), strict=True), 1
-    ):
-        yield from (
-            ["biplot", name, None, axis, value]
-            for name, value in zip(columns, of_columns, strict=True)
-        )
-        yield from across("biplot", None, axis, of_responses)
-    if explanation.factors is not None:
-        chosen, correlations = explanation.association(_MOST_PAIRED)
-        for i, j in zip(*np.triu_indices(len(chosen), 1), strict=True):
-            yield [
-                "association",
-                None,
-                responses[chosen[i]],
-                responses[chosen[j]],
-                correlations[i, j],
-            ]
-    if effects.switched is not None:
-        yield ["switched_labels", None, None, None, effects.switched]
-    for name, fact in model.fit.diagnostics().items():
-        if isinstance(fact, str):
-            yield ["diagnostic", None, None, f"{name}: {fact}"]
-        else:
-            yield ["diagnostic", None, None, name, float(fact)]

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
 
 from binrrr_cli.analysis.explain import Curve, Explanation
 from binrrr_cli.core.types import Floats, Ints
@@ -125,7 +126,7 @@ def association(explanation: Explanation) -> Picture:
 def _heat_map(values: Floats, rows: Sequence[str], columns: Sequence[str], label: str) -> Figure:
     rows, columns = [_short(name) for name in rows], [_short(name) for name in columns]
     left, below = (0.2 + 0.058 * max(map(len, names)) for names in (rows, columns))
-    cell = min(0.36, (_WIDTH - left - 1) / len(columns))
+    cell = min(0.3, (_WIDTH - left - 1) / len(columns))
     height = max(max(cell, 0.14) * len(rows), 1.1)
     figure = Figure(figsize=(left + 1 + cell * len(columns), below + 0.1 + height))
     axes, reach = figure.subplots(), np.nanmax(np.abs(values))
@@ -183,7 +184,7 @@ def biplot(explanation: Explanation) -> Picture:
 def _label(axes: Axes, labels: Sequence[tuple[str, Floats, str]]) -> None:
     """Set each name on the first free side of its point, or leave it out."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
-    frame, taken = axes.get_window_extent(), []
+    frame, taken = axes.get_window_extent(), list[Bbox]()
     for name, point, colour in labels:
         out, up = (1 if value >= 0 else -1 for value in point)
         for dx, dy in ((out, 0), (0, up), (out, up), (out, -up), (-out, 0), (0, -up)):
@@ -197,6 +198,7 @@ def _label(axes: Axes, labels: Sequence[tuple[str, Floats, str]]) -> None:
                 color=colour,
                 size=8,
                 in_layout=False,
+                bbox={"facecolor": "white", "alpha": 0.7, "pad": 0, "lw": 0},
             )
             box = text.get_window_extent().padded(0.5)
             if (
@@ -205,6 +207,7 @@ def _label(axes: Axes, labels: Sequence[tuple[str, Floats, str]]) -> None:
                 and not box.count_overlaps(taken)
             ):
                 taken.append(box)
+                axes.plot(*point, "o", color=colour, ms=4 * (colour == _BLUE), zorder=4)
                 break
             text.remove()
 

@@ -60,9 +60,10 @@ def test_long_input_gives_what_wide_input_does(call, votes, method):
 def test_long_input_needs_no_header_and_may_have_an_index_or_more_columns(call, votes):
     listed = pd.read_csv("long.csv", dtype=str)
     listed.to_csv("bare.csv", header=False, index=False)
-    listed.assign(day=1)[["day", "bill", "member", "vote"]].to_csv("more.csv")
+    listed.assign(day=1)[["day", "vote", "bill", "member"]].to_csv("more.csv")
     expected = table(call("complete", "wide.csv", *NUCLEAR))
-    for arguments in ["bare.csv"], ["more.csv", "--drop", "day", "--id", "member"]:
+    named = ["--drop", "day", "--id", "member", "--responses", "vote"]
+    for arguments in ["bare.csv"], ["more.csv", *named]:
         found = table(call("complete", *arguments, "--long", *NUCLEAR))
         pd.testing.assert_frame_equal(found, expected, check_names=False)
 
@@ -78,6 +79,13 @@ def test_named_cells_are_those_of_the_whole_matrix(call, votes, kind, header):
     )
     assert list(cells.index) == pairs
     assert list(cells.iloc[:, 0]) == [whole.loc[pair] for pair in pairs]
+
+
+def test_the_columns_of_named_cells_are_found_by_their_headers(call, folder):
+    Path("long.csv").write_text("user,item,liked\n0,1,1\n1,0,0\n")
+    Path("cells.csv").write_text("liked,item,user\n1,0,1\n")
+    result = call("complete", "long.csv", "--long", "--cells", "cells.csv", "--labels", *NUCLEAR)
+    assert result.stdout == "user,item,label\n1,0,0\n"
 
 
 def test_labels_keep_the_observed_cells_and_fill_the_others(call, votes):
