@@ -14,7 +14,7 @@ from binrrr_cli.core import mrrr_kernels as kernels
 from binrrr_cli.core import progress, splits
 from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.simd import padded
-from binrrr_cli.core.target import blocked, refuse_large, with_ones
+from binrrr_cli.core.target import blocked, require_suitable, with_ones
 from binrrr_cli.core.types import Floats, Ints, Labels, PointFit, Problem
 
 Protocol = Literal["published", "corrected"]
@@ -118,7 +118,7 @@ def cross_validate(
 
 
 def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> PointFit:
-    refuse_large(problem, "mRRR")
+    require_suitable(problem, "mRRR")
     seed = int(rng.integers(2**63))
     scaling = Scaling.learn(problem.X) if settings.protocol is None else None
 

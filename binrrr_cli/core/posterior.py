@@ -84,7 +84,7 @@ def _verdict(converged: bool, limit: int) -> Diagnostics:
     aim = f"R-hat of at most {MOST_R_HAT} and {LEAST_ESS} effective draws"
     if converged:
         return {"stopped": f"on reaching {aim}"}
-    warning = f"The chains fell short of {aim}, so intervals are rough. Set more iterations."
+    warning = f"the chains did not reach {aim}: do not trust the intervals; set more iterations"
     return {"stopped": f"at the limit of {limit:,} iterations", "warning": warning}
 
 

@@ -10,7 +10,7 @@ from binrrr_cli.core.chain import Chain
 from binrrr_cli.core.draws import DrawsFit
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.scaling import Scaling
-from binrrr_cli.core.target import Target, refuse_large
+from binrrr_cli.core.target import Target, require_suitable
 from binrrr_cli.core.types import Diagnostics, Fit, Floats, PointFit, Problem
 
 _ITERATIONS = {"published": 15_000, "corrected": 30_000}
@@ -62,7 +62,7 @@ class Settings:
 
 
 def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> Fit:
-    refuse_large(problem, settings.sampler)
+    require_suitable(problem, settings.sampler)
     if settings.protocol and settings.sampler != "HMC":
         return _follow_paper(problem, settings, rng)
     (_, p), q = problem.X.shape, problem.Y.shape[1]

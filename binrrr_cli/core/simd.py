@@ -179,7 +179,7 @@ _arithmetic(operator.rshift, None, "lshr")
 @_primitive(lambda a: types.intp, lambda e: ir.IntType(64)(_VectorType(e.kinds[0].dtype).lanes))
 def lanes(like: Array) -> int:
     """How many elements of this array's or vector's type make a vector."""
-    return VECTOR_BYTES // like.itemsize
+    return len(like) if like.ndim == 1 else VECTOR_BYTES // like.itemsize
 
 
 def _emit_load(e: _Emitter) -> Any:

@@ -179,6 +179,8 @@ def orthonormalise(rows: Array, count: int) -> float:
     shortest = np.inf
     for k in range(count):
         square = _row_product(rows, k, k)
+        if not square > 0:
+            return 0.0
         for i in range(k + 1, count):
             share = _row_product(rows, k, i) / square
             for j in range(0, rows.shape[1], lanes(rows)):

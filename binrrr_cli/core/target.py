@@ -14,10 +14,13 @@ _BLOCK_ROWS = 128
 _MOST_PASS_COST = 500_000_000
 
 
-def refuse_large(problem: Problem, name: str) -> None:
-    """These methods pass over the data tens of thousands of times."""
+def require_suitable(problem: Problem, name: str) -> None:
+    """These methods pass over every cell tens of thousands of times."""
+    if not isinstance(problem.Y, np.ndarray):
+        raise InputError(f"{name} needs Y as a wide table; with --long, use --method auto")
     (n, p), q = problem.X.shape, problem.Y.shape[1]
-    if (work := pass_cost(n, p, q)) > _MOST_PASS_COST:
+    # With few responses a pass is bound by reading X, not by arithmetic.
+    if (work := pass_cost(n, p, max(q, 16))) > _MOST_PASS_COST:
         raise InputError(
             f"{n:,} rows, {p:,} covariates and {q:,} responses are too many for {name}: one pass "
             f"takes {work:.1e} operations, and the limit is {_MOST_PASS_COST:.0e}; "
