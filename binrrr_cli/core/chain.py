@@ -157,17 +157,16 @@ class Chain:
     def run(self, count: int, thinning: int = 1, draws: Floats | None = None) -> Stretch:
         """Make `count` transitions, and fill `draws` with every `thinning`-th position."""
         self._state.visited[:] = 0
-        longest = _LONGEST_CALL // self.leapfrogs
+        longest = round_up(_LONGEST_CALL // self.leapfrogs, thinning)
         if draws is not None:
-            longest = min(round_up(longest, thinning), _DRAWS_IN_A_CALL * thinning)
+            longest = min(longest, _DRAWS_IN_A_CALL * thinning)
         accepted, chance = 0, 0.0
         for done in range(0, count, longest):
             size = min(longest, count - done)
-            _, ratios, thresholds, kept = self._advance(
-                size, 0 if draws is None else size // thinning
-            )
+            wanted = 0 if draws is None else size // thinning
+            _, ratios, thresholds, kept = self._advance(size, wanted)
             if draws is not None:
-                draws[done // thinning : (done + size) // thinning] = kept
+                draws[done // thinning :][:wanted] = kept
             accepted += int(np.count_nonzero(ratios > thresholds))
             if not self.adjusted:  # a wild chain gains energy as often as it loses it
                 ratios = -np.abs(ratios)

@@ -49,10 +49,11 @@ class DrawsFit(Fit):
         return Effects(*self.scaling.undo(self.mean[-1], self.mean[:-1]), lower, upper)
 
     def draws(self) -> dict[str, Floats]:
-        """`intercept` (chain, draw, response) and `slope` (chain, draw, covariate, response), in
+        """`intercept` (chain, draw, response) and `slope` (chain, draw, response, covariate), in
         the covariates' own units."""
         intercepts, slopes = self.scaling.undo(self.chains[:, :, -1], self.chains[:, :, :-1])
-        return {"intercept": intercepts, "slope": slopes}
+        # ArviZ 1.3 mislabels its summary unless the shared dimension comes first in both.
+        return {"intercept": intercepts, "slope": slopes.mT}
 
     def diagnostics(self) -> Diagnostics:
         return self.facts

@@ -126,10 +126,8 @@ def _fit_own_data(problem: Problem, settings: Settings, rng: np.random.Generator
     def as_log_odds(sampled: Floats) -> Floats:
         slopes, intercepts = basis @ sampled[:-1], sampled[-1]
         if calibration:
-            slopes, intercepts = (
-                calibration.gain * slopes,
-                calibration.apply(intercepts - sample.mean[-1]),
-            )
+            slopes = calibration.gain * slopes
+            intercepts = calibration.apply(intercepts - sample.mean[-1])
         return np.vstack([slopes, intercepts], dtype=sampled.dtype)
 
     draws = np.array([[as_log_odds(draw) for draw in chain] for chain in _thin(sample.draws)])

@@ -52,9 +52,7 @@ def tune(
     A loss other than the logistic also gets its calibration from those rows.
     """
     calibrated = target.loss != "logistic"
-    units = (
-        np.arange(len(target.X)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    )
+    units = np.unique_inverse(np.arange(len(target.X)) if groups is None else groups)[1]
     if units.max() + 1 < _LEAST_UNITS or not (free or calibrated):
         return target, Calibration.learn(np.zeros(target.Y.shape), target.Y) if calibrated else None
     folds = splits.folds(len(units), _FOLDS, rng, groups)
@@ -103,10 +101,8 @@ def _try(
     for fold, chain in enumerate(chains):
         chain.leapfrogs = min(chain.leapfrogs, gradients // 30)
         mean = chain.run(gradients // 2 // chain.leapfrogs).mean
-        scores[folds == fold], intercepts[folds == fold] = (
-            target.X[folds == fold] @ mean[:-1],
-            mean[-1],
-        )
+        held = folds == fold
+        scores[held], intercepts[held] = target.X[held] @ mean[:-1], mean[-1]
     calibration = None if target.loss == "logistic" else Calibration.learn(scores, target.Y)
     log_odds = calibration.apply(scores) if calibration else scores + intercepts
     losses = metrics.log_losses(logistic(log_odds), target.Y).sum(axis=1)

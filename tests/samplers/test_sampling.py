@@ -120,10 +120,10 @@ def test_draws_are_in_own_units_and_agree_with_all_else():
     problem, X, _ = simulate()
     found, X = fit("HMC-logit", Problem(50 * problem.X + 7, problem.Y)), 50 * X[:9] + 7
     draws, facts = found.draws(), found.diagnostics()
-    probabilities = expit(draws["intercept"][:, :, None] + X @ draws["slope"])
+    probabilities = expit(draws["intercept"][:, :, None] + X @ draws["slope"].mT)
     limits = np.quantile(probabilities, [0.1, 0.9], axis=(0, 1))
     np.testing.assert_allclose(found.interval(X, 0.8), limits, atol=0.002)
-    effects, limits = found.effects(0.8), np.quantile(draws["slope"], [0.1, 0.9], axis=(0, 1))
+    effects, limits = found.effects(0.8), np.quantile(draws["slope"].mT, [0.1, 0.9], axis=(0, 1))
     np.testing.assert_allclose([effects.lower, effects.upper], limits, atol=1e-4)
     np.testing.assert_allclose(effects.intercepts + X @ effects.slopes, found.scores(X))
     ess = array_stats.ess(found.chains, chain_axis=0, draw_axis=1)
