@@ -10,6 +10,7 @@ _PUBLIC = {
     "PointFit": "binrrr_cli.core.types",
     "Problem": "binrrr_cli.core.types",
     "ReducedRankClassifier": "binrrr_cli.classifier",
+    "select_covariates": "binrrr_cli.analysis.select",
     "register": "binrrr_cli.core.methods",
 }
 __all__ = list(_PUBLIC)

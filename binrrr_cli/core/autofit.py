@@ -9,13 +9,20 @@ from statistics import NormalDist
 import numpy as np
 
 from binrrr_cli.core import blend
-from binrrr_cli.core.cells import Cells, as_table, blocks
+from binrrr_cli.core.arrays import blocks
+from binrrr_cli.core.cells import Cells, as_table
 from binrrr_cli.core.factors import Beliefs, Factors
 from binrrr_cli.core.identity import fingerprints, origins
 from binrrr_cli.core.links import logistic, logit
 from binrrr_cli.core.parts import Parts, Views
 from binrrr_cli.core.sites import mean_probability, moderation, switch
 from binrrr_cli.core.types import AnyLabels, Diagnostics, Effects, Fit, Floats, Ints
+from binrrr_cli.core.variational import Without
+
+
+def _precision(rows: int) -> type:
+    """In float32, a row's place in the table moves its sixth digit. Only long tables use it."""
+    return np.float64 if rows <= 4096 else np.float32
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,9 @@ class AutoFit(Fit):
 
     def cell_probabilities(self, X: Floats, given: AnyLabels, rows: Ints, columns: Ints) -> Floats:
         if self.parts is None:  # the cost then follows the cells, not the area
-            beliefs = self._infer(Cells.of(given), None, self._origins(X, given))
+            beliefs = self._infer(
+                Cells.of(given), None, self._origins(X, given), _precision(len(X))
+            )
             return mean_probability(*self._factors.cell_moments(beliefs, rows, columns))
         out, order = np.empty(len(rows)), np.argsort(rows, kind="stable")
         for part, probabilities, _ in self._predict(X, given, spread=False):
@@ -88,12 +97,14 @@ class AutoFit(Fit):
         }
 
     def offsets(self, X: Floats, Y: AnyLabels, cells: Cells) -> Floats:
-        """The scores that the covariates give these cells, none having seen its own row's labels."""
+        """The scores of these training rows' cells, as if each row had been held out."""
         assert self.parts is not None
         known = self._origins(X, Y)
         picked = []
         for rows in self.parts.blocks(len(X)):
-            views = self.parts.views(X[rows], known[rows], as_table(Y[rows]))
+            views = self.parts.views(
+                X[rows], np.float32, known[rows], Without(as_table(Y[rows]), True)
+            )
             picked.append(cells.pick(self._blend(views), rows))
         return np.concatenate(picked, dtype=np.float32)
 
@@ -106,24 +117,27 @@ class AutoFit(Fit):
         self, X: Floats, given: AnyLabels | None, spread: bool
     ) -> Iterator[tuple[slice, Floats, Floats]]:
         """Block by block: the probabilities and, if `spread`, the variance of their scores."""
-        q = len(self.observed)
+        q, dtype = len(self.observed), _precision(len(X))
         for rows in self.parts.blocks(len(X)) if self.parts else blocks(len(X), q):
             block = X[rows]
             labels = np.zeros((len(block), q), np.int8) if given is None else as_table(given[rows])
             informed = labels.any(axis=1)
             known = self._origins(block, labels) if informed.any() else np.full(len(block), -1)
             if self.parts is None:
-                beliefs = self._infer(Cells.of(labels), None, known)
+                beliefs = self._infer(Cells.of(labels), None, known, dtype)
                 mean, variance = self._factors.moments(beliefs, None)
                 yield rows, mean_probability(mean, variance), variance
                 continue
-            views = self.parts.views(block, np.where(informed, known, -1), labels)
+            # A training row's labels are in the parts already, and must not speak for themselves.
+            known[~informed] = -1
+            seen = Without(labels * (known >= 0)[:, None], False) if known.max() >= 0 else None
+            views = self.parts.views(block, dtype, known, seen)
             scores = self._blend(views)
             probabilities = logistic(scores)
             variance = self._variance(views) if spread else np.zeros_like(scores)
             if informed.any() and self._factors.count:
-                offsets = scores[informed].astype(np.float32)
-                beliefs = self._infer(Cells.of(labels[informed]), offsets, known[informed])
+                offsets = scores[informed].astype(dtype)
+                beliefs = self._infer(Cells.of(labels[informed]), offsets, known[informed], dtype)
                 mean, hidden = self._factors.moments(beliefs, offsets)
                 probabilities[informed] = mean_probability(mean, hidden)
                 variance[informed] += hidden
@@ -132,8 +146,8 @@ class AutoFit(Fit):
     def _origins(self, X: Floats, Y: AnyLabels) -> Ints:
         return origins(self.fingerprints, fingerprints(X, Y))
 
-    def _infer(self, cells: Cells, offsets: Floats | None, known: Ints) -> Beliefs:
-        return self._factors.infer(cells, offsets, (known >= 0).astype(np.float32))
+    def _infer(self, cells: Cells, offsets: Floats | None, known: Ints, dtype: type) -> Beliefs:
+        return self._factors.infer(cells, offsets, (known >= 0).astype(dtype), dtype)
 
     def _blend(self, views: Views) -> Floats:
         assert self.parts is not None
@@ -150,8 +164,9 @@ class AutoFit(Fit):
         variance = rest / ((self.observed + 1) * rates * (1 - rates))
         centre = sum(weight * views.logits[part] for part, weight in weights.items())
         for part, weight in weights.items():
+            own = self.parts.posterior(part).total_variance(*views.moments[part])
             disagreement = (views.logits[part] - centre / (total + 1e-12)) ** 2
-            variance = variance + weight / max(total, 1) * (views.moments[part][1] + disagreement)
+            variance = variance + weight / max(total, 1) * (own + disagreement)
         return variance
 
     def _switched(self, errors: float = 0.0) -> float:

@@ -3,34 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from binrrr_cli.core.types import AnyLabels, Floats, Ints, Labels
+from binrrr_cli.core.arrays import pair_products
+from binrrr_cli.core.types import AnyLabels, Floats, Labels
 
 # A table costs less than a list until about this many of its cells are empty for each one observed.
 _TABLE_UP_TO = 12
 
 
-def blocks(count: int, width: int = 1, elements: int = 2**21) -> Iterator[slice]:
-    """Slices of `count` rows, so that work on `width` numbers a row stays in bounded memory."""
-    size = max(1, elements // max(width, 1))
-    return (slice(start, start + size) for start in range(0, max(count, 1), size))
-
-
 def as_table(Y: AnyLabels) -> Labels:
     return Y if isinstance(Y, np.ndarray) else Y.toarray()
-
-
-def pair_products(left: Floats, right: Floats, rows: Ints, columns: Ints) -> Floats:
-    """`left @ right.T` at the listed cells alone."""
-    out = np.empty(len(rows), left.dtype)
-    for part in blocks(len(rows), left.shape[1], 2**17):
-        pairs = left.take(rows[part], axis=0), right.take(columns[part], axis=0)
-        np.einsum("ck,ck->c", *pairs, out=out[part])
-    return out
 
 
 class Cells(ABC):

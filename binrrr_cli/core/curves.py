@@ -7,14 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from binrrr_cli.core.cells import Cells, blocks
+from binrrr_cli.core.arrays import blocks
+from binrrr_cli.core.cells import Cells
 from binrrr_cli.core.metric import Metric, distances
-from binrrr_cli.core.types import AnyLabels, Floats, Ints, Labels
-from binrrr_cli.core.variational import Posterior, Regression
+from binrrr_cli.core.types import AnyLabels, Floats, Ints
+from binrrr_cli.core.variational import Posterior, Regression, Without
 
 LANDMARKS = 600
 _FIRST_VARIANCE = 6.0
-_FIRST_NUGGET = 0.02
+_FIRST_NUGGET = 0.05
 _LEAST_NUGGET = 2e-3  # keeps the kernel of repeated rows invertible in float32
 _MOST_LEARNED_RESPONSES = 256  # beyond this, the prior's covariance is learned over the features
 _EVIDENCE_ROWS = 4000
@@ -42,7 +43,7 @@ class Kernel:
 
     def similarities(self, waves: Floats, origins: Ints | None) -> Floats:
         """To the landmarks. `origins` gives each row's place among the training rows, or -1."""
-        table = distances(waves, self.metric.embed(self.places))
+        table = distances(waves, self.metric.embed(self.places.astype(waves.dtype)))
         np.exp(np.negative(table, out=table), out=table)
         if origins is not None:
             own = np.flatnonzero((origins >= 0) & (origins < len(self.places)))
@@ -50,7 +51,7 @@ class Kernel:
         return table
 
     def features(self, places: Floats, origins: Ints | None) -> Floats:
-        features = np.empty((len(places), len(self.places)), np.float32)
+        features = np.empty((len(places), len(self.places)), places.dtype)
         for part in blocks(*features.shape):
             waves = self.metric.embed(places[part])
             table = self.similarities(waves, None if origins is None else origins[part])
@@ -84,7 +85,10 @@ class Curves:
             kernel = _adapted(kernel, sample, features, regression)
         rounds = schedule[-1]
         if trial is not cells:
-            regression, rounds = Regression(cells, width, _FIRST_VARIANCE, by_response), sum(schedule)
+            regression, rounds = (
+                Regression(cells, width, _FIRST_VARIANCE, by_response),
+                sum(schedule),
+            )
         features = kernel.features(places, np.arange(len(X)))
         usual_length = float(np.vecdot(features, features).mean())
         regression.use(features)
@@ -93,7 +97,7 @@ class Curves:
         return cls(kernel, regression.posterior(), usual_length)
 
     def moments(
-        self, places: Floats, origins: Ints | None = None, without: Labels | None = None
+        self, places: Floats, origins: Ints | None = None, without: Without | None = None
     ) -> tuple[Floats, Floats]:
         features = self.kernel.features(places, origins)
         unseen = np.maximum(self.usual_length - np.vecdot(features, features), 0)
@@ -107,7 +111,7 @@ def _adapted(kernel: Kernel, places: Floats, features: Floats, regression: Regre
     similarities = kernel.similarities(waves, None)
 
     def pulls(on_features: Floats) -> tuple[Floats, float]:
-        # The chain rule through the Nyström map: to every row's similarities, and the landmarks' own.
+        # The chain rule through the Nyström map, to every row's similarities to the landmarks.
         on_pairs = on_features @ kernel.whitener.T
         if len(places) > count:
             among = kernel.whitener @ (features.T @ on_pairs)

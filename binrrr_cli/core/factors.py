@@ -14,7 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from binrrr_cli.core import progress
-from binrrr_cli.core.cells import Cells, pair_products
+from binrrr_cli.core.arrays import pair_products
+from binrrr_cli.core.cells import Cells
 from binrrr_cli.core.links import logit
 from binrrr_cli.core.prevalence import rates
 from binrrr_cli.core.sites import Sites, moderation
@@ -70,14 +71,15 @@ class Factors:
     def count(self) -> int:
         return self.loadings.means.shape[1] - 1
 
-    def infer(self, cells: Cells, offsets: Floats | None, trained: Floats) -> Beliefs:
+    def infer(self, cells: Cells, offsets: Floats | None, trained: Floats, dtype: type) -> Beliefs:
         """The factors of rows with these known cells. `trained` marks rows that the loadings were
         learned from: their own mark on the loadings must not count as evidence again."""
-        rows = _prior_rows(cells.shape[0], self.count)
+        rows = _prior_rows(cells.shape[0], self.count, dtype)
         sites = Sites(cells)
+        loadings = Beliefs(self.loadings.means.astype(dtype), self.loadings.variances.astype(dtype))
         for _ in range(12 if self.count else 0):  # fixed, so that no row depends on another
-            _weigh(sites, rows, self.loadings, offsets)
-            rows, _ = _step_rows(sites, rows, self.loadings, trained[:, None])
+            _weigh(sites, rows, loadings, offsets)
+            rows, _ = _step_rows(sites, rows, loadings, trained[:, None])
         return rows
 
     def moments(self, rows: Beliefs, offsets: Floats | None) -> tuple[Floats, Floats]:
@@ -125,13 +127,23 @@ class _Fit:
         sites = self.sites
         for _ in range(rounds):
             _weigh(sites, self._rows, self.loadings, self._offsets)
-            self.loadings, moved = _step(sites, self.loadings, self._rows, self._prior, axis=0)
+            self.loadings, moved = _step(
+                sites, self.loadings, self._rows, self._prior, self._drag(), 0
+            )
             if self.count:
                 self._rows, more = _step_rows(sites, self._rows, self.loadings, 1.0)
                 moved += more
             self._learn_prior()
             if moved < _SETTLED * sites.cells.count:
                 break
+
+    def _drag(self) -> Floats:
+        """On the loadings: the rows' echo, less what larger loadings gain by stretching offsets."""
+        drag = _echo(self.sites, self._rows, 0)
+        if self._offsets is not None:
+            gain = self.sites.cells.matrix(self.sites.residuals * self._offsets).sum(axis=0)
+            drag[:, 1:] -= (np.pi / 8 * gain / _stretch(self.loadings))[:, None]
+        return drag
 
     def _learn_prior(self) -> None:
         """MacKay's update of each loading's variance, which switches unused factors off."""
@@ -143,9 +155,9 @@ class _Fit:
         self._prior = Beliefs(centre, (scatter + guess) / (determined + 0.1) + 1e-4)
 
 
-def _prior_rows(n: int, count: int) -> Beliefs:
-    constant = Beliefs(np.ones((n, 1), np.float32), np.zeros((n, 1), np.float32))
-    return constant.extended(np.zeros((n, count), np.float32), 1.0)
+def _prior_rows(n: int, count: int, dtype: type = np.float32) -> Beliefs:
+    constant = Beliefs(np.ones((n, 1), dtype), np.zeros((n, 1), dtype))
+    return constant.extended(np.zeros((n, count), dtype), 1.0)
 
 
 def _stretch(loadings: Beliefs) -> Floats:
@@ -169,42 +181,47 @@ def _weigh(sites: Sites, rows: Beliefs, loadings: Beliefs, offsets: Floats | Non
     sites.update(mean, variance, blur=cells.products(rows.variances, loadings.variances))
 
 
+def _totals(cells: Cells, values: Floats, weights: Floats, axis: int) -> Floats:
+    """Weighted sums over each row's cells (axis 1), or over each response's (axis 0)."""
+    matrix = cells.matrix(values)
+    return (matrix if axis else matrix.T) @ weights
+
+
+def _echo(sites: Sites, other: Beliefs, axis: int) -> Floats:
+    """The Onsager term: the other side has fitted these same cells, so part of their pull is an
+    echo. Its expected size will do, unless single cells move the other side far, as they do a row
+    with few responses."""
+    leverage = (sites.cells.shape[axis] / sum(sites.cells.shape)) ** 2
+    echoes = sites.information + leverage * (sites.echoes - sites.information)
+    return _totals(sites.cells, echoes, other.variances, axis)
+
+
 def _step_rows(
-    sites: Sites, rows: Beliefs, loadings: Beliefs, echo: Floats | float
+    sites: Sites, rows: Beliefs, loadings: Beliefs, trained: Floats | float
 ) -> tuple[Beliefs, float]:
     factors = np.arange(1, rows.means.shape[1])
-    prior = Beliefs(np.float32([0]), np.float32([1]))
-    rest, moved = _step(sites, rows.take(factors), loadings.take(factors), prior, 1, echo)
+    loadings, prior = loadings.take(factors), Beliefs(np.float32([0]), np.float32([1]))
+    drag = trained * _echo(sites, loadings, 1)
+    rest, moved = _step(sites, rows.take(factors), loadings, prior, drag, 1)
     means, variances = rows.means.copy(), rows.variances.copy()
     means[:, 1:], variances[:, 1:] = rest.means, rest.variances
     return Beliefs(means, variances), moved
 
 
 def _step(
-    sites: Sites, own: Beliefs, other: Beliefs, prior: Beliefs, axis: int, echo: Floats | float = 1.0
+    sites: Sites, own: Beliefs, other: Beliefs, prior: Beliefs, drag: Floats, axis: int
 ) -> tuple[Beliefs, float]:
     """A step for each row (axis 1) or each response (axis 0), and the nats that it moved."""
     cells = sites.cells
-
-    def total(values: Floats, weights: Floats) -> Floats:
-        matrix = cells.matrix(values)
-        return (matrix if axis else matrix.T) @ weights
-
-    # The other side has fitted these same cells, and this takes that echo out again. It is
-    # louder where a single cell moves the other side far, as it does a row with few responses.
-    leverage = (cells.shape[axis] / sum(cells.shape)) ** 2
-    loudness = sites.information + leverage * (sites.curvatures - sites.information)
-    onsager = echo * total(loudness, other.variances)
-    precision = total(sites.curvatures, other.means**2) + 1 / prior.variances
-    gradient = total(sites.residuals, other.means) - onsager * own.means
+    precision = _totals(cells, sites.curvatures, other.means**2, axis) + 1 / prior.variances
+    gradient = _totals(cells, sites.residuals, other.means, axis) - drag * own.means
     gradient -= (own.means - prior.means) / prior.variances
-    direction = gradient / (precision + onsager)
+    direction = gradient / (precision + np.abs(drag))
 
-    pair = (direction, other.means) if axis else (other.means, direction)
-    change = cells.products(*pair)
+    change = cells.products(*((direction, other.means) if axis else (other.means, direction)))
     resisted = sites.curvatures * change
-    resistance = total(resisted * change, np.ones(len(other.means), np.float32))
-    held = np.vecdot((onsager + 1 / prior.variances) * direction, direction)
+    resistance = _totals(cells, resisted * change, np.ones(len(other.means), np.float32), axis)
+    held = np.vecdot((np.abs(drag) + 1 / prior.variances) * direction, direction)
     length = np.vecdot(direction, gradient) / (resistance + held + 1e-20)
     typical = np.sqrt(direction**2 @ (other.means**2).mean(axis=0))
     length = np.minimum(length, _LONGEST_STEP / (typical + 1e-10))

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from binrrr_cli.core.cells import blocks
+from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.prevalence import rates
 from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.types import AnyLabels, Floats, Ints, Problem

@@ -10,8 +10,8 @@ from binrrr_cli.core.cells import Cells
 from binrrr_cli.core.prevalence import rates
 from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.spectral import eigen
-from binrrr_cli.core.types import Floats, Labels
-from binrrr_cli.core.variational import Posterior, Regression
+from binrrr_cli.core.types import Floats
+from binrrr_cli.core.variational import Posterior, Regression, Without
 
 _FIRST_SCORE_VARIANCE = 4.0
 
@@ -37,10 +37,15 @@ class Linear:
         regression = Regression(cells, width, variance, cells.shape[1] <= width, switched)
         regression.use(features)
         regression.improve(rounds)
+        if regression.temper():
+            regression.improve(rounds)
         return cls(scaling, row_space, regression.posterior())
 
-    def moments(self, X: Floats, without: Labels | None = None) -> tuple[Floats, Floats]:
-        return self.posterior.moments(*self._features(self.scaling.apply(X)), without)
+    def moments(
+        self, X: Floats, dtype: type, without: Without | None = None
+    ) -> tuple[Floats, Floats]:
+        scaled = np.clip(self.scaling.apply(X), -1e6, 1e6).astype(dtype)  # squares stay finite
+        return self.posterior.moments(*self._features(scaled), without)
 
     def coefficients(self) -> tuple[Floats, Floats, Floats]:
         """Intercepts, slopes and the slopes' standard deviations, in the units of X."""
@@ -52,7 +57,6 @@ class Linear:
         return *self.scaling.undo(at_means, slopes), sd
 
     def _features(self, scaled: Floats) -> tuple[Floats, Floats]:
-        scaled = np.clip(scaled, -1e6, 1e6).astype(np.float32)  # squares stay finite in float32
         if self.row_space is None:
             return scaled, np.zeros(len(scaled), np.float32)
         features = scaled @ self.row_space

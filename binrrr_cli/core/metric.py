@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from binrrr_cli.core.cells import as_table, blocks
+from binrrr_cli.core.arrays import blocks
+from binrrr_cli.core.cells import as_table
 from binrrr_cli.core.prevalence import rates
 from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.types import AnyLabels, Floats, Ints
@@ -19,7 +20,7 @@ from binrrr_cli.core.types import AnyLabels, Floats, Ints
 _KNOTS = 64
 _MOST_COLUMNS = 320
 _MOST_WAVES = 768
-_HIGHEST_WAVE = 10
+_HIGHEST_WAVE = 16
 _LEAST_RELEVANCE = 0.05
 _RELEVANCE_CELLS = 2**19  # a sample of this size ranks the covariates well enough
 
@@ -55,8 +56,8 @@ class Metric:
         frequencies = (np.pi * orders[order]).astype(np.float32)
         return cls(columns, knots, levels, wave_columns, frequencies, np.float32(amplitudes))
 
-    def place(self, X: Floats) -> Floats:
-        places = np.empty((len(self.columns), len(X)), np.float32)
+    def place(self, X: Floats, dtype: type = np.float32) -> Floats:
+        places = np.empty((len(self.columns), len(X)), dtype)
         for k, values in enumerate(X.T[self.columns]):
             places[k] = np.interp(values, self.knots[k], self.levels[k])
         return places.T

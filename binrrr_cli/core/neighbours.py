@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binrrr_cli.core.cells import as_table, blocks
+from binrrr_cli.core.arrays import blocks
+from binrrr_cli.core.cells import as_table
 from binrrr_cli.core.metric import Metric, distances
 from binrrr_cli.core.types import AnyLabels, Floats, Ints, Labels
 
@@ -42,9 +43,9 @@ class Neighbours:
         """Logits of shape (reaches, rows, responses). A row with an origin among the kept rows
         is not its own neighbour."""
         kept, q = self.labels.shape
-        waves = self.metric.embed(self.places)
-        classes = np.hstack([self.labels > 0, self.labels < 0]).astype(np.float32)
-        counts = np.empty((REACHES, len(places), 2 * q), np.float32)
+        waves = self.metric.embed(self.places.astype(places.dtype))
+        classes = np.hstack([self.labels > 0, self.labels < 0]).astype(places.dtype)
+        counts = np.empty((REACHES, len(places), 2 * q), places.dtype)
         for part in blocks(len(places), kept, 2**19):
             weights = distances(self.metric.embed(places[part]), waves)
             if origins is not None:
@@ -57,6 +58,6 @@ class Neighbours:
                 np.matmul(weights, classes, out=counts[reach, part])
                 weights *= weights
                 np.maximum(weights, 1e-9, out=weights)
-        prior = (_PRIOR_ROWS * np.concatenate([rates, 1 - rates])).astype(np.float32)
+        prior = (_PRIOR_ROWS * np.concatenate([rates, 1 - rates])).astype(places.dtype)
         counts += prior
         return np.log(counts[..., :q] / counts[..., q:])

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from binrrr_cli.core import blend
-from binrrr_cli.core.cells import Cells, blocks
+from binrrr_cli.core.arrays import blocks
+from binrrr_cli.core.cells import Cells
 from binrrr_cli.core.curves import Curves
 from binrrr_cli.core.linear import Linear
 from binrrr_cli.core.links import logit
 from binrrr_cli.core.neighbours import Neighbours
 from binrrr_cli.core.prevalence import rates
 from binrrr_cli.core.sites import mean_probability
-from binrrr_cli.core.types import Floats, Ints, Labels, Problem
+from binrrr_cli.core.types import Floats, Ints, Problem
+from binrrr_cli.core.variational import Posterior, Without
 
 
 @dataclass(frozen=True)
@@ -50,21 +52,28 @@ class Parts:
                 neighbours = Neighbours.learn(curves.kernel.metric, X, Y)
         return cls(rates(Y), linear, curves, neighbours)
 
+    def posterior(self, part: int) -> Posterior:
+        return (
+            self.curves.posterior if self.curves and part == blend.CURVED else self.linear.posterior
+        )
+
     def blocks(self, count: int) -> list[slice]:
         width = len(self.rates) + len(self.linear.scaling.factor) + 600 * bool(self.curves)
         return list(blocks(count, width, 2**22))
 
-    def views(self, X: Floats, origins: Ints | None = None, labels: Labels | None = None) -> Views:
-        """Rows with an origin among the training rows are predicted as if the `labels` that they
-        gave there had been held out."""
-        without = None
-        if origins is not None and labels is not None and (origins >= 0).any():
-            without = labels * (origins >= 0)[:, None]
-        moments = {blend.LINEAR: self.linear.moments(X, without)}
+    def views(
+        self,
+        X: Floats,
+        dtype: type = np.float32,
+        origins: Ints | None = None,
+        without: Without | None = None,
+    ) -> Views:
+        """`origins` gives each row's place among the training rows, or -1."""
+        moments = {blend.LINEAR: self.linear.moments(X, dtype, without)}
         switched = self.linear.posterior.switched
         logits = {blend.LINEAR: logit(mean_probability(*moments[blend.LINEAR], switched))}
         if self.curves:
-            places = self.curves.kernel.metric.place(X)
+            places = self.curves.kernel.metric.place(X, dtype)
             moments[blend.CURVED] = self.curves.moments(places, origins, without)
             logits[blend.CURVED] = logit(mean_probability(*moments[blend.CURVED]))
             if self.neighbours:

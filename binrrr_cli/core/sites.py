@@ -10,7 +10,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from binrrr_cli.core.cells import Cells, blocks
+from binrrr_cli.core.arrays import blocks
+from binrrr_cli.core.cells import Cells
 from binrrr_cli.core.links import logistic
 from binrrr_cli.core.types import Floats
 
@@ -23,6 +24,10 @@ _MOST_SWITCHED = 0.3
 def moderation(variance: Floats) -> Floats:
     """The mean of logistic(N(μ, v)) is close to logistic(μ·moderation(v)) (MacKay, 1992)."""
     return 1 / np.sqrt(1 + np.pi / 8 * variance)
+
+
+def cavity_variance(variance: Floats, own_precision: Floats) -> Floats:
+    return variance / np.maximum(1 - own_precision * variance, _LEAST_CAVITY_SHARE)
 
 
 def switch(probabilities: Floats, share: float) -> Floats:
@@ -41,7 +46,10 @@ class Sites:
         self.switched = switched
         self.residuals = np.zeros_like(cells.labels)
         self.curvatures = np.zeros_like(cells.labels)
-        self.information = np.zeros_like(cells.labels)  # the curvature as the cavity sees it
+        # For products of unknowns, which come with a `blur`: how hard a cell pulls on whatever
+        # it has itself moved, as expected and as observed.
+        self.information = np.zeros(cells.labels.shape, np.float32)
+        self.echoes = np.zeros(cells.labels.shape, np.float32)
         self._switch_slope = self._switch_information = 0.0
 
     def update(self, mean: Floats, variance: Floats, blur: Floats | None = None) -> None:
@@ -52,7 +60,7 @@ class Sites:
 
     def _update(self, part: slice, mean: Floats, variance: Floats, blur: Floats | None) -> None:
         y, before = self.cells.labels[part], self.residuals[part]
-        cavity = variance / np.maximum(1 - self.curvatures[part] * variance, _LEAST_CAVITY_SHARE)
+        cavity = cavity_variance(variance, self.curvatures[part])
         slope = y * moderation(cavity if blur is None else cavity + blur)
         margin = slope * (mean - cavity * before)
         odds = np.exp(-np.minimum(np.maximum(margin, -_LARGEST_MARGIN), _LARGEST_MARGIN))
@@ -70,13 +78,18 @@ class Sites:
             residuals = slope * wrong
             information = residuals * slope * right
         # The cavity's mean depends on the residual in turn: one Newton step settles the two.
-        curvatures = information / (1 - information * cavity)
+        inflation = 1 / (1 - information * cavity)
+        curvatures = information * inflation
+        if blur is not None:
+            self.information[part] = information
+            self.echoes[part] = residuals * (residuals + np.pi / 8 * slope * margin) * inflation
         self.residuals[part] = residuals + curvatures * cavity * (residuals - before)
-        self.curvatures[part], self.information[part] = curvatures, information
+        self.curvatures[part] = curvatures
 
     def learn_switched(self) -> None:
         """A Newton step in ε on the likelihood of each cell under its cavity."""
-        if self._switch_information:
-            step = self._switch_slope / self._switch_information
+        if self.switched and self._switch_information:
+            # A prior of 1/ε: weak scores can trade ε against their scale, and then 0 is the answer.
+            step = (self._switch_slope - 1 / self.switched) / self._switch_information
             share = min(max(self.switched + step, self.switched / 3), 2 * self.switched)
             self.switched = min(share, _MOST_SWITCHED) if share > _LEAST_SWITCHED else 0.0

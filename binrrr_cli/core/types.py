@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from binrrr_cli.core.arrays import pair_products
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.links import logistic, logit
 
@@ -109,6 +110,9 @@ class PointFit(Fit):
 
     def probabilities(self, X: Floats, given: AnyLabels | None = None) -> Floats:
         return logistic(self.scores(X))
+
+    def cell_probabilities(self, X: Floats, given: AnyLabels, rows: Ints, columns: Ints) -> Floats:
+        return logistic(self.intercepts[columns] + pair_products(X, self.slopes.T, rows, columns))
 
     def effects(self, level: float) -> Effects:
         return Effects(self.intercepts, self.slopes)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 from binrrr_cli.core.errors import InputError
 
@@ -14,8 +15,13 @@ def validated(kind: type[T], values: Mapping[str, Any], source: str) -> T:
     try:
         return TypeAdapter(kind).validate_python(values)
     except ValidationError as error:
-        lines = [
-            f"{source}: {'.'.join(map(str, fault['loc'])) or 'settings'}: {fault['msg']}"
-            for fault in error.errors()
-        ]
+        lines = [f"{source}: {_describe(fault)}" for fault in error.errors()[:5]]
         raise InputError("\n".join(lines)) from None
+
+
+def _describe(fault: ErrorDetails) -> str:
+    place = ".".join(map(str, fault["loc"]))
+    text = f"{place}: " * bool(place) + fault["msg"].removeprefix("Value error, ")
+    if fault["type"] in ("value_error", "missing"):
+        return text
+    return f"{text}, not {fault['input']!r:.40}"

@@ -12,15 +12,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binrrr_cli.core.cells import Cells, blocks
+from binrrr_cli.core.arrays import blocks
+from binrrr_cli.core.cells import Cells
 from binrrr_cli.core.links import logit
 from binrrr_cli.core.prevalence import rates
-from binrrr_cli.core.sites import Sites
+from binrrr_cli.core.sites import Sites, cavity_variance
 from binrrr_cli.core.spectral import SpectralPrior, eigen
 from binrrr_cli.core.types import Floats, Labels
 
 _CONJUGATE_STEPS = 3
 _SHARED_INTERCEPT = 0.4  # the intercepts' variance, in units of the slopes' covariance
+_ROUNDS_BEFORE_SWITCHED = 5  # until the scores have their size, no label looks switched
 _SETTLED = 1e-5  # nats per cell by which a round still moves the predictions
 
 
@@ -38,10 +40,19 @@ def _squared(basis: Floats | None) -> Floats | None:
 
 
 def _design(centred: Floats, basis: Floats, constant: float = 1.0) -> Floats:
-    design = np.empty((len(centred), len(basis) + 1), np.float32)
+    design = np.empty((len(centred), len(basis) + 1), centred.dtype)
     np.matmul(centred, basis, out=design[:, :-1])
     design[:, -1] = constant
     return design
+
+
+@dataclass(frozen=True)
+class Without:
+    """Labels that the rows to predict gave in training, whose influence is to be taken out: that
+    of each label on its own score or, with `whole_rows`, that of all of a row's on all of them."""
+
+    labels: Labels
+    whole_rows: bool
 
 
 @dataclass(frozen=True)
@@ -52,37 +63,53 @@ class Posterior:
     response_basis: Floats | None  # V
     whitened: Floats  # (d + 1, q) the mean of Ξ
     uncertainty: Floats  # its variances
+    dispersions: Floats  # (q,) factors on those, for what a row's responses share
+    scale_variances: Floats  # (q,) of each response's scores as a whole, relative
     unseen_variance: float  # of the prior in the responses' basis, per unit of unseen feature
     switched: float
 
     def moments(
-        self, features: Floats, unseen: Floats, without: Labels | None = None
+        self, features: Floats, unseen: Floats, without: Without | None = None
     ) -> tuple[Floats, Floats]:
-        """The mean and variance of each score.
-
-        `unseen` is each row's squared length outside the span of the features. `without` holds
-        labels that these same rows gave in training, whose influence is to be taken out again.
-        """
-        basis, squares = self.response_basis, _squared(self.response_basis)
-        mean, spread = self._project(_design(features - self.centre, self.feature_basis), unseen)
+        """The mean and variance of each score. `unseen` is each row's squared length outside the
+        span of the features."""
+        mean, spread = self._project(_design(features - self.centre, self.feature_basis))
         mean += self.level
         if without is not None:
-            sites, variance = Sites(Cells.of(without), self.switched), _mix(spread, squares)
+            basis, squares = self.response_basis, _squared(self.response_basis)
+            sites, variance = Sites(Cells.of(without.labels), self.switched), _mix(spread, squares)
             for _ in range(3):
                 sites.update(mean, variance)
-            spread /= np.maximum(1 - _unmix(sites.curvatures, squares) * spread, 0.25)
-            mean -= _mix(_unmix(sites.residuals, basis) * spread, basis)
-        return mean, _mix(spread, squares)
+            if without.whole_rows:
+                spread = cavity_variance(spread, _unmix(sites.curvatures, squares))
+                mean -= _mix(_unmix(sites.residuals, basis) * spread, basis)
+            else:
+                mean -= sites.residuals * cavity_variance(variance, sites.curvatures)
+        return mean, self._variances(spread, unseen)
+
+    @property
+    def intercepts(self) -> Floats:
+        """The scores at the centre of the features."""
+        return self.level + _mix(self.whitened[-1], self.response_basis)
+
+    def total_variance(self, mean: Floats, variance: Floats) -> Floats:
+        """With the doubt about each response's steepness, which widens intervals but cannot
+        change a score's sign, and so stays out of the predictions."""
+        return variance + self.scale_variances * (mean - self.intercepts) ** 2
 
     def contrasts(self, changes: Floats, unseen: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of what each change in the features adds to each score."""
-        mean, spread = self._project(_design(changes, self.feature_basis, 0.0), unseen)
-        return mean, _mix(spread, _squared(self.response_basis))
+        mean, spread = self._project(_design(changes, self.feature_basis, 0.0))
+        return mean, self._variances(spread, unseen) + self.scale_variances * mean**2
 
-    def _project(self, design: Floats, unseen: Floats) -> tuple[Floats, Floats]:
-        spread = (design * design) @ self.uncertainty
-        spread += self.unseen_variance * unseen[:, None]
-        return design @ _mix(self.whitened, self.response_basis), spread
+    def _project(self, design: Floats) -> tuple[Floats, Floats]:
+        """The scores, and their variances in the responses' basis."""
+        means = _mix(self.whitened, self.response_basis)
+        return design @ means, (design * design) @ self.uncertainty
+
+    def _variances(self, spread: Floats, unseen: Floats) -> Floats:
+        spread = (spread + self.unseen_variance * unseen[:, None]) * self.dispersions
+        return _mix(spread, _squared(self.response_basis))
 
 
 class Regression:
@@ -99,6 +126,7 @@ class Regression:
         self._slopes = np.zeros((width, q), np.float32)
         self._intercepts = logit(rates(cells.matrix(cells.labels))).astype(np.float32)
         self._level = float(self._intercepts.mean())
+        self._tempered = False
         self._intercept_variance = float(self._intercepts.var()) + 1
         self._mean = np.zeros_like(cells.labels) + cells.of_columns(self._intercepts)
         self._sites.update(self._mean, np.zeros_like(self._mean))
@@ -129,11 +157,22 @@ class Regression:
         for done in range(rounds):
             if done:
                 self._learn_priors()
+            if done > _ROUNDS_BEFORE_SWITCHED:
+                self._sites.learn_switched()
             self._whiten()
             variance = self._variance()
             self._sites.update(self._mean, variance)
-            if self._newton_step(variance) < _SETTLED * self._cells.count and done > 1:
+            moved = self._newton_step(variance)
+            least = _ROUNDS_BEFORE_SWITCHED + 2 if self._sites.switched else 2
+            if moved < _SETTLED * self._cells.count and done >= least:
                 break
+
+    def temper(self) -> bool:
+        """Start allowing for noise that a row's responses share, if a settled fit shows any. From
+        the start, signal that is not yet fitted would pass for such noise."""
+        self._tempered = True
+        self._tempered = bool(self._dispersions().max() > 2.5)
+        return self._tempered
 
     def posterior(self) -> Posterior:
         return Posterior(
@@ -143,6 +182,8 @@ class Regression:
             self._response_basis,
             self._whitened,
             self._uncertainty,
+            self._dispersions(),
+            self._scale_variances(),
             1.0 if self._by_response else self._prior.scale,
             self._sites.switched,
         )
@@ -156,6 +197,13 @@ class Regression:
         asked = residuals @ (residuals.T @ design @ self._feature_basis.T)
         expected = design * weights * (self._uncertainty[:-1] @ self._response_precisions)
         return asked, expected @ self._feature_basis.T
+
+    def _scale_variances(self) -> Floats:
+        """Only the cells near a response's boundary tell how steep it is, which one weight for
+        each row cannot express."""
+        slopes_part = self._mean - self._cells.of_columns(self._intercepts)
+        told = self._cells.matrix(self._sites.curvatures * slopes_part**2).sum(axis=0)
+        return 1.5 / (told + 4)  # the half stands for the error in the response's direction
 
     def _whiten(self) -> None:
         """Find the bases for the present curvatures and prior, and express the fit in them."""
@@ -195,7 +243,7 @@ class Regression:
         gradient = self._pull(sites.residuals) - prior_pull
         step, change = self._solve(gradient)
 
-        # The curvature at a rare response's cells grows along the step: shorten one that overshoots.
+        # A rare response's curvature grows along the step, so shorten one that overshoots.
         rise, length = float(np.vdot(gradient, step)), 1.0
         for remaining in reversed(range(4)):
             mean = self._mean + length * change
@@ -231,10 +279,27 @@ class Regression:
     def _learn_priors(self) -> None:
         slopes, uncertainty = self._whitened[:-1], self._uncertainty[:-1]
         if self._by_response:
-            slopes, uncertainty = slopes.T, uncertainty.T
+            slopes, uncertainty = (slopes / np.sqrt(self._dispersions())).T, uncertainty.T
         self._prior.learn(slopes, uncertainty)
-        self._sites.learn_switched()
         self._learn_intercept_prior()
+
+    def _dispersions(self) -> Floats:
+        """How much noisier each combination of responses is than independent cells would be.
+
+        What a row's responses share would otherwise count once for each of them, and enough
+        covariates can fit any such row effect.
+        """
+        basis = self._response_basis
+        if basis is None or not self._tempered:
+            return np.ones_like(self._response_precisions)
+        residuals, squares = self._cells.matrix(self._sites.residuals), basis * basis
+        combined = residuals @ basis
+        apart = (residuals * residuals).sum(axis=0)[:, None] * squares
+        # The fit has absorbed some of the noise; a cavity gives back only its own cell's share.
+        own = (apart * apart).sum(axis=0) / (apart.sum(axis=0) ** 2 + 1e-30)
+        absorbed = (1 - self._uncertainty[:-1]).sum(axis=0) / len(combined)
+        expected = apart.sum(axis=0) * (1 - (1 - own) * absorbed)
+        return np.maximum((combined * combined).sum(axis=0) / (expected + 1e-30), 1)
 
     def _learn_intercept_prior(self) -> None:
         """Intercepts vary round a common level, each on its own and as the slopes do together."""

@@ -1,0 +1,24 @@
+"""Array work in bounded memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def blocks(count: int, width: int = 1, elements: int = 2**21) -> Iterator[slice]:
+    """Slices of `count` rows, so that work on `width` numbers a row stays in bounded memory."""
+    size = max(1, elements // max(width, 1))
+    return (slice(start, start + size) for start in range(0, max(count, 1), size))
+
+
+def pair_products(
+    left: NDArray[Any], right: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any]
+) -> NDArray[Any]:
+    """`left @ right.T` at the listed cells alone."""
+    out = np.empty(len(rows), left.dtype)
+    for part in blocks(len(rows), left.shape[1], 2**17):
+        pairs = left.take(rows[part], axis=0), right.take(columns[part], axis=0)
+        np.einsum("ck,ck->c", *pairs, out=out[part])
+    return out
