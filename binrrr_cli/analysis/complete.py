@@ -109,7 +109,7 @@ def _is_yes(scores: Floats, labels: np.ndarray) -> np.ndarray:
 def _covariates(matrix: Matrix) -> Floats:
     if matrix.covariates is None:
         return np.empty((matrix.Y.shape[0], 0))
-    encoding, X = Encoding.learn(matrix.covariates)
+    encoding, X = Encoding.learn(matrix.covariates, "auto")
     if matrix.covariate_ids is None:
         return X
     place_of = {name: place for place, name in enumerate(matrix.covariate_ids)}

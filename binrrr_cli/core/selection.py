@@ -116,7 +116,7 @@ def weigh(problem: Problem, owners: Ints, count: int, rng: np.random.Generator) 
         return _residuals(Y, _span(terms.values[:, used]))
 
     # The draws suffice for one covariate of `count` to be selected at a rate of 0.01.
-    test = functools.partial(p_value, units=units, draws=max(2000, 100 * count), rng=rng)
+    test = functools.partial(p_value, units=units, draws=max(10_000, 100 * count) - 1, rng=rng)
     plain, results = residuals(()), []
     for covariate in range(count):
         progress.advance("covariates", covariate, count)

@@ -167,7 +167,7 @@ def test_long_input_is_never_made_dense(call, folder):
 )
 def test_a_mistake_is_named(call, folder, text, options, message):
     Path("long.csv").write_text(text)
-    Path("swapped.csv").write_text("c,r\nx,a\ny,b\n")
+    Path("swapped.csv").write_text("first,second\nx,a\ny,b\n")
     assert message in call("complete", "long.csv", "--long", *options, code=2).stderr
     assert Path("long.csv").read_text() == text
 
