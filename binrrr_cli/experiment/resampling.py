@@ -4,22 +4,23 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, PrivateAttr, model_validator
 
 from binrrr_cli.bundled.catalogue import SPIDER
 from binrrr_cli.core.errors import InputError
-from binrrr_cli.core.types import Ints, Problem
+from binrrr_cli.core.types import Ints, Labels, Problem
 from binrrr_cli.core.validation import validated
 from binrrr_cli.data.dataset import Dataset, read_dataset
-from binrrr_cli.data.encoding import Encoding
+from binrrr_cli.data.encoding import Encoding, keeps_rows
 from binrrr_cli.data.reading import Reading
 from binrrr_cli.data.synthetic import check_removable, with_gaps
 from binrrr_cli.experiment.classification import ClassificationStudy, Exam, Trial
+from binrrr_cli.experiment.contestants import Contestant
 from binrrr_cli.experiment.fields import Count, Many, Share
-from binrrr_cli.experiment.study import Cell, Key, digest
+from binrrr_cli.experiment.study import Cell, Key, Scorer, digest
 
 _TEST_SHARE = 0.2
 
@@ -106,19 +107,17 @@ class DataStudy(ClassificationStudy):
             design = {"test_rows": self._test_rows(missing), "missing": missing}
             yield Cell({"data": name, "n": n, "p": p, "q": q, **design}, design)
 
-    def replicate(self, cell: Cell, rng: np.random.Generator) -> Trial:
-        kept, held = self._split(cell.design["test_rows"], rng)
-        training, test = self._dataset.take(kept), self._dataset.take(held)
-        encoding, X = Encoding.learn(training.covariates)
+    def replicate(self, cell: Cell, rng: np.random.Generator) -> Scorer:
+        training, test = map(self._dataset.take, self._split(cell.design["test_rows"], rng))
         observed = with_gaps(training.Y, cell.design["missing"], rng)
-        exams = {}
-        if len(held):
-            exams["error_paper"] = exams["error_new_rows"] = Exam(
-                encoding.apply(test.covariates), test.Y
-            )
-        if cell.design["missing"]:
-            exams["error_paper"] = Exam(X, training.Y - observed, given=observed)
-        return Trial(Problem(X, observed, training.groups), exams)
+        trials: dict[bool, Trial] = {}  # one for each way of filling gaps in the covariates
+
+        def score(contestant: Contestant, rng: np.random.Generator) -> dict[str, Any]:
+            if (way := keeps_rows(contestant.name)) not in trials:
+                trials[way] = _trial(training, observed, test, contestant.name)
+            return trials[way](contestant, rng)
+
+        return score
 
     def _split(self, test_rows: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
         """Whole groups are held out, in random order, until there are `test_rows` rows or more."""
@@ -135,3 +134,14 @@ class DataStudy(ClassificationStudy):
         if key == "test_rows":
             return f"{value} rows held out" if value else ""
         return f"{value} data" if key == "data" else super().describe(key, value)
+
+
+def _trial(training: Dataset, observed: Labels, test: Dataset, method: str) -> Trial:
+    encoding, X = Encoding.learn(training.covariates, method)
+    exams = {}
+    if len(test.Y):
+        new_rows = Exam(encoding.apply(test.covariates), test.Y)
+        exams = {"error_paper": new_rows, "error_new_rows": new_rows}
+    if (removed := training.Y - observed).any():
+        exams["error_paper"] = Exam(X, removed, given=observed)
+    return Trial(Problem(X, observed, training.groups), exams)

@@ -52,7 +52,7 @@ def test_libraries_stay_in_their_layers():
     assert {path.name for path in users("joblib")} == {"runner.py", "cluster.py"}
 
 
-def test_every_library_that_is_imported_is_declared():
+def test_the_declared_libraries_are_those_that_are_imported():
     def plain(name):
         return re.match(r"[\w.-]+", name)[0].lower().replace("_", "-")
 
@@ -60,12 +60,8 @@ def test_every_library_that_is_imported_is_declared():
     declared = {*map(plain, project["dependencies"]), "distributed"}  # the extra `cluster`
     used = {name[0] for path in SOURCES for name in imports(path)}
     owners = packages_distributions()
-    undeclared = {
-        name
-        for name in used - sys.stdlib_module_names - {"binrrr_cli"}
-        if not declared & set(map(plain, owners.get(name, [name])))
-    }
-    assert undeclared == set()
+    libraries = used - sys.stdlib_module_names - {"binrrr_cli", "pydantic_core"}  # pydantic pins it
+    assert {plain(owners.get(name, [name])[0]) for name in libraries} == declared
 
 
 def test_help_loads_no_library_but_click():

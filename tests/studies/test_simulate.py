@@ -1,13 +1,16 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from studies.processes import rows
 
+from binrrr_cli import PointFit, register
 from binrrr_cli.bundled.catalogue import SPIDER
 from binrrr_cli.experiment import store
 from binrrr_cli.experiment.config import study_from
+from binrrr_cli.experiment.contestants import MethodEntry, contestant
 
 A, B = Path("a"), Path("b")
 SAMPLED = {
@@ -165,7 +168,14 @@ def test_held_out_rows_keep_their_groups_whole():
     study = study_from({"study": "data", "group": "dune", "test_rows": 5, **files}, "config")
     study.prepare(Path())
     (cell,) = study.cells()
-    trial = study.replicate(cell, study.rng(cell, 1, "data"))
-    held, kept = trial.exams["error_new_rows"].X[:, -1], trial.problem.X[:, -1]
-    assert (len(held), len(kept)) == (8, 20)
-    assert not set(held // 4) & set(kept // 4)
+    fitted = []
+    register(
+        "spy",
+        lambda problem, *_: fitted.append(problem) or PointFit(np.ones(12), np.zeros((7, 12))),
+    )
+    score = study.replicate(cell, study.rng(cell, 1, "data"))
+    error = score(contestant(MethodEntry.model_validate("spy"), {}, ()), None)["error_new_rows"]
+    kept = fitted[0].X[:, -1].astype(int)
+    assert sorted(np.bincount(kept // 4, minlength=7)) == [0, 0, 4, 4, 4, 4, 4]
+    held = pd.read_csv(SPIDER / "species.csv").drop(index=kept, columns="id")
+    assert error == pytest.approx((held == 0).to_numpy().mean())
