@@ -247,7 +247,7 @@ def _emit_if_less(e: _Emitter) -> Any:
 
 @_primitive(lambda a, b, then, otherwise: _vector_among(a, b), _emit_if_less)
 def if_less(a: Vector, b: Vector, then: Vector, otherwise: Vector) -> Vector:
-    return np.where(a < b, then, otherwise).astype(np.result_type(a, b))
+    return np.asarray(np.where(a < b, then, otherwise), np.result_type(a, b))
 
 
 @_primitive(lambda v: v, lambda e: e.call("fabs", e.values[0]))
