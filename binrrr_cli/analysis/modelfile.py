@@ -31,7 +31,7 @@ CLASSES = {
     "auto-fit": "core.autofit.AutoFit",
     "parts": "core.parts.Parts",
     "linear": "core.linear.Linear",
-    "posterior": "core.variational.Posterior",
+    "posterior": "core.gaussian.Posterior",
     "curves": "core.curves.Curves",
     "kernel": "core.curves.Kernel",
     "metric": "core.metric.Metric",

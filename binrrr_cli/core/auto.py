@@ -18,7 +18,7 @@ from binrrr_cli.core.identity import fingerprints, shuffled
 from binrrr_cli.core.links import logit
 from binrrr_cli.core.parts import Effort, Parts
 from binrrr_cli.core.splits import folds
-from binrrr_cli.core.types import Floats, Problem
+from binrrr_cli.core.types import Floats, Ints, Problem
 
 MOST_DIMENSIONS = 8000  # of the linear part: the smaller of rows and covariates
 
@@ -78,7 +78,7 @@ def _held_out_weights(problem: Problem, curved: bool, rng: np.random.Generator) 
         found = parts.views(problem.X[rows]).logits
         held.append(rows)
         bases.append(base)
-        logits.append([found.get(part, base) for part in np.flatnonzero(wanted)])
+        logits.append([found.get(part, base) for part in range(blend.PARTS if curved else 1)])
     rows = np.concatenate(held)
     labels = as_table(problem.Y[rows])
     if not labels.any():
@@ -86,7 +86,7 @@ def _held_out_weights(problem: Problem, curved: bool, rng: np.random.Generator) 
     return blend.learn_weights(np.vstack(bases), np.hstack(logits), labels, units[rows])
 
 
-def _informative_rows(problem: Problem) -> Floats:
+def _informative_rows(problem: Problem) -> Ints:
     """The first rows that hold, for every response, as many labels as its loadings could use."""
     counts = np.asarray((problem.Y != 0).sum(axis=0))
     share = min(_SAMPLE_ROWS / max(counts.min(), 1), 1.0)

@@ -12,12 +12,12 @@ from binrrr_cli.core import blend
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.cells import Cells, as_table
 from binrrr_cli.core.factors import Beliefs, Factors
+from binrrr_cli.core.gaussian import Without
 from binrrr_cli.core.identity import fingerprints, origins
 from binrrr_cli.core.links import logistic, logit
 from binrrr_cli.core.parts import Parts, Views
 from binrrr_cli.core.sites import mean_probability, moderation, switch
 from binrrr_cli.core.types import AnyLabels, Diagnostics, Effects, Fit, Floats, Ints
-from binrrr_cli.core.variational import Without
 
 
 def _precision(rows: int) -> type:
@@ -136,7 +136,7 @@ class AutoFit(Fit):
             probabilities = logistic(scores)
             variance = self._variance(views) if spread else np.zeros_like(scores)
             if informed.any() and self._factors.count:
-                offsets = scores[informed].astype(dtype)
+                offsets: Floats = scores[informed].astype(dtype)
                 beliefs = self._infer(Cells.of(labels[informed]), offsets, known[informed], dtype)
                 mean, hidden = self._factors.moments(beliefs, offsets)
                 probabilities[informed] = mean_probability(mean, hidden)

@@ -13,7 +13,7 @@ import numpy as np
 
 from binrrr_cli.core.links import logistic
 from binrrr_cli.core.neighbours import REACHES
-from binrrr_cli.core.types import Floats, Labels
+from binrrr_cli.core.types import Floats, Ints, Labels
 
 # The terms: the linear part, the curved part, the neighbourhoods, the tilt and the shift.
 LINEAR, CURVED, NEIGHBOURS, PARTS = 0, 1, slice(2, 2 + REACHES), 2 + REACHES
@@ -48,7 +48,7 @@ def combine(weights: Floats, base: Floats, parts: dict[int, Floats]) -> Floats:
     return scores
 
 
-def learn_weights(base: Floats, parts: Floats, Y: Labels, units: Floats) -> Floats:
+def learn_weights(base: Floats, parts: Floats, Y: Labels, units: Ints) -> Floats:
     """The weights' posterior mean over three hypotheses: that the covariates tell nothing, that
     the linear part is all, and that there is more.
 
@@ -73,7 +73,10 @@ def learn_weights(base: Floats, parts: Floats, Y: Labels, units: Floats) -> Floa
     evidence = np.array([evidence for _, evidence in fits])
     odds = np.exp(evidence - evidence.max())
     odds[odds < _LEAST_PROBABLE * odds.sum()] = 0
-    return odds @ np.array([weights for weights, _ in fits]) / odds.sum()
+    weights = odds @ np.array([weights for weights, _ in fits]) / odds.sum()
+    # The fits that were tried are more timid than the final ones, which see all rows for longer.
+    weights[: CURVED + 1] /= max(weights[: CURVED + 1].sum(), 1) ** 0.4
+    return weights
 
 
 def _maximise(

@@ -9,9 +9,10 @@ from scipy.linalg import lapack
 
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.cells import Cells
+from binrrr_cli.core.gaussian import Posterior, Without
 from binrrr_cli.core.metric import Metric, distances
 from binrrr_cli.core.types import AnyLabels, Floats, Ints
-from binrrr_cli.core.variational import Posterior, Regression, Without
+from binrrr_cli.core.variational import Regression
 
 LANDMARKS = 600
 _FIRST_VARIANCE = 6.0
@@ -85,10 +86,8 @@ class Curves:
             kernel = _adapted(kernel, sample, features, regression)
         rounds = schedule[-1]
         if trial is not cells:
-            regression, rounds = (
-                Regression(cells, width, _FIRST_VARIANCE, by_response),
-                sum(schedule),
-            )
+            regression = Regression(cells, width, _FIRST_VARIANCE, by_response)
+            rounds += 4 * (len(schedule) > 1)  # for the start that is lost
         features = kernel.features(places, np.arange(len(X)))
         usual_length = float(np.vecdot(features, features).mean())
         regression.use(features)

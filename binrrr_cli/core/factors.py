@@ -46,6 +46,7 @@ class Beliefs:
 @dataclass(frozen=True)
 class Factors:
     loadings: Beliefs  # (q, 1 + k), the intercepts first
+    leverage: float  # of a single cell on the loadings; see _echo
 
     @classmethod
     def learn(cls, cells: Cells, offsets: Floats | None, rng: np.random.Generator) -> Factors:
@@ -65,7 +66,7 @@ class Factors:
                 break
         fit.improve(20)
         fit.drop_unused()
-        return cls(fit.loadings)
+        return cls(fit.loadings, fit.leverages[1])
 
     @property
     def count(self) -> int:
@@ -79,7 +80,7 @@ class Factors:
         loadings = Beliefs(self.loadings.means.astype(dtype), self.loadings.variances.astype(dtype))
         for _ in range(12 if self.count else 0):  # fixed, so that no row depends on another
             _weigh(sites, rows, loadings, offsets)
-            rows, _ = _step_rows(sites, rows, loadings, trained[:, None])
+            rows, _ = _step_rows(sites, rows, loadings, self.leverage, trained[:, None])
         return rows
 
     def moments(self, rows: Beliefs, offsets: Floats | None) -> tuple[Floats, Floats]:
@@ -100,6 +101,7 @@ class _Fit:
         intercepts = logit(rates(cells.matrix(cells.labels))).astype(np.float32)[:, None]
         if offsets is not None:
             intercepts = np.zeros_like(intercepts)
+        self.leverages = [(size / sum(cells.shape)) ** 2 for size in cells.shape]
         self._rows = _prior_rows(cells.shape[0], 0)
         self.loadings = Beliefs(intercepts, np.zeros_like(intercepts))
         spread = intercepts.var(axis=0) + (0.5 if offsets is None else 0.05)
@@ -131,7 +133,9 @@ class _Fit:
                 sites, self.loadings, self._rows, self._prior, self._drag(), 0
             )
             if self.count:
-                self._rows, more = _step_rows(sites, self._rows, self.loadings, 1.0)
+                self._rows, more = _step_rows(
+                    sites, self._rows, self.loadings, self.leverages[1], 1.0
+                )
                 moved += more
             self._learn_prior()
             if moved < _SETTLED * sites.cells.count:
@@ -139,7 +143,7 @@ class _Fit:
 
     def _drag(self) -> Floats:
         """On the loadings: the rows' echo, less what larger loadings gain by stretching offsets."""
-        drag = _echo(self.sites, self._rows, 0)
+        drag = _echo(self.sites, self._rows, self.leverages[0], 0)
         if self._offsets is not None:
             gain = self.sites.cells.matrix(self.sites.residuals * self._offsets).sum(axis=0)
             drag[:, 1:] -= (np.pi / 8 * gain / _stretch(self.loadings))[:, None]
@@ -187,21 +191,23 @@ def _totals(cells: Cells, values: Floats, weights: Floats, axis: int) -> Floats:
     return (matrix if axis else matrix.T) @ weights
 
 
-def _echo(sites: Sites, other: Beliefs, axis: int) -> Floats:
+def _echo(sites: Sites, other: Beliefs, leverage: float, axis: int) -> Floats:
     """The Onsager term: the other side has fitted these same cells, so part of their pull is an
     echo. Its expected size will do, unless single cells move the other side far, as they do a row
     with few responses."""
-    leverage = (sites.cells.shape[axis] / sum(sites.cells.shape)) ** 2
     echoes = sites.information + leverage * (sites.echoes - sites.information)
     return _totals(sites.cells, echoes, other.variances, axis)
 
 
 def _step_rows(
-    sites: Sites, rows: Beliefs, loadings: Beliefs, trained: Floats | float
+    sites: Sites, rows: Beliefs, loadings: Beliefs, leverage: float, trained: Floats | float
 ) -> tuple[Beliefs, float]:
     factors = np.arange(1, rows.means.shape[1])
-    loadings, prior = loadings.take(factors), Beliefs(np.float32([0]), np.float32([1]))
-    drag = trained * _echo(sites, loadings, 1)
+    loadings, prior = (
+        loadings.take(factors),
+        Beliefs(np.zeros(1, np.float32), np.ones(1, np.float32)),
+    )
+    drag = trained * _echo(sites, loadings, leverage, 1)
     rest, moved = _step(sites, rows.take(factors), loadings, prior, drag, 1)
     means, variances = rows.means.copy(), rows.variances.copy()
     means[:, 1:], variances[:, 1:] = rest.means, rest.variances

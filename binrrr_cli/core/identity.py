@@ -1,7 +1,6 @@
 """Knowing a row by what it holds, and not by where it stands in the file."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.prevalence import rates
@@ -24,7 +23,7 @@ def shuffled(problem: Problem, rng: np.random.Generator) -> Problem:
     return Problem(X[order], Y[order], first.argsort().argsort()[group_of])
 
 
-def fingerprints(X: Floats, Y: AnyLabels) -> NDArray[np.int64]:
+def fingerprints(X: Floats, Y: AnyLabels) -> Ints:
     """A 64-bit hash of each row. Stored models hold these, so the recipe must not change."""
     p = X.shape[1]
     keys = np.arange(1, p + Y.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
@@ -38,7 +37,7 @@ def fingerprints(X: Floats, Y: AnyLabels) -> NDArray[np.int64]:
     return hashes
 
 
-def origins(known: NDArray[np.int64], sought: NDArray[np.int64]) -> Ints:
+def origins(known: Ints, sought: Ints) -> Ints:
     """For each sought fingerprint, the first row that has it, or -1."""
     order = np.argsort(known, kind="stable")
     rows = order[np.minimum(np.searchsorted(known, sought, sorter=order), len(known) - 1)]

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from binrrr_cli.core.cells import Cells
+from binrrr_cli.core.gaussian import Posterior, Without
 from binrrr_cli.core.prevalence import rates
 from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.spectral import eigen
 from binrrr_cli.core.types import Floats
-from binrrr_cli.core.variational import Posterior, Regression, Without
+from binrrr_cli.core.variational import Regression
 
 _FIRST_SCORE_VARIANCE = 4.0
 
@@ -26,7 +27,7 @@ class Linear:
     def learn(cls, X: Floats, cells: Cells, rounds: int) -> Linear:
         scaling = Scaling.learn(X)
         features = scaling.apply(X).astype(np.float32)
-        variance = _FIRST_SCORE_VARIANCE / max(np.count_nonzero(scaling.factor), 1)
+        variance = _FIRST_SCORE_VARIANCE / max(int(np.count_nonzero(scaling.factor)), 1)
         row_space = _row_space(features) if X.shape[1] > len(X) else None
         if row_space is not None:
             features = features @ row_space
@@ -44,8 +45,8 @@ class Linear:
     def moments(
         self, X: Floats, dtype: type, without: Without | None = None
     ) -> tuple[Floats, Floats]:
-        scaled = np.clip(self.scaling.apply(X), -1e6, 1e6).astype(dtype)  # squares stay finite
-        return self.posterior.moments(*self._features(scaled), without)
+        scaled = np.clip(self.scaling.apply(X), -1e6, 1e6)  # squares stay finite in float32
+        return self.posterior.moments(*self._features(scaled.astype(dtype)), without)
 
     def coefficients(self) -> tuple[Floats, Floats, Floats]:
         """Intercepts, slopes and the slopes' standard deviations, in the units of X."""

@@ -21,7 +21,7 @@ _KNOTS = 64
 _MOST_COLUMNS = 320
 _MOST_WAVES = 768
 _HIGHEST_WAVE = 16
-_LEAST_RELEVANCE = 0.05
+_LEAST_RELEVANCE = 1.0  # a column with no effect of its own may still take part in an interaction
 _RELEVANCE_CELLS = 2**19  # a sample of this size ranks the covariates well enough
 
 
@@ -54,10 +54,10 @@ class Metric:
         # The mean distance between two rows starts at 1.
         amplitudes = np.sqrt(weights[wave_columns] / (2 * worth.flat[kept].sum())) / orders[order]
         frequencies = (np.pi * orders[order]).astype(np.float32)
-        return cls(columns, knots, levels, wave_columns, frequencies, np.float32(amplitudes))
+        return cls(columns, knots, levels, wave_columns, frequencies, amplitudes.astype(np.float32))
 
     def place(self, X: Floats, dtype: type = np.float32) -> Floats:
-        places = np.empty((len(self.columns), len(X)), dtype)
+        places: Floats = np.empty((len(self.columns), len(X)), dtype)
         for k, values in enumerate(X.T[self.columns]):
             places[k] = np.interp(values, self.knots[k], self.levels[k])
         return places.T
@@ -108,7 +108,7 @@ def _best_splits(X: Floats, Y: AnyLabels) -> Floats:
     residuals = (labels != 0) * ((labels > 0) - rate) / np.sqrt(rate * (1 - rate) + 0.01)
     residuals = (residuals - residuals.mean(axis=0)).astype(np.float32)
     if n < labels.shape[1]:  # the same inner products between rows, from fewer columns
-        residuals = np.linalg.qr(residuals.T, mode="r").T
+        residuals = np.linalg.qr(residuals.T)[1].T
     ordered = np.sort(X, axis=0)
     cuts = ordered[np.linspace(0, n - 1, min(n, 17)).round().astype(int)[:-1]]
     best = np.empty(X.shape[1])

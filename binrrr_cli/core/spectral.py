@@ -36,7 +36,7 @@ class SpectralPrior:
         T itself, and its inverse."""
         values, basis = eigen(gram.astype(float), self.precision)
         self._inverse = basis.T @ self.precision
-        return values.astype(np.float32), np.float32(basis), np.float32(self._inverse)
+        return values.astype(np.float32), basis.astype(np.float32), self._inverse.astype(np.float32)
 
     def learn(self, whitened: Floats, uncertainty: Floats) -> None:
         """Update W and τ from the posterior means and variances, one row per vector of the basis.

@@ -1,115 +1,27 @@
 """The one fitting routine: a Gaussian posterior for the slopes of all responses on any features.
 
-The cells' curvatures are approximated by a row weight times a response weight. The posterior
-precision is then a Kronecker product, and one eigenproblem on each side makes it diagonal:
-slopes = T·Ξ·Vᵀ, where the entries of Ξ are independent, and N(0, 1) under the prior. The
-intercepts ride along as a last row of Ξ, whose feature is the constant 1.
+The cells' curvatures are approximated by a row weight times a response weight. One eigenproblem
+on each side then makes the posterior diagonal (see gaussian.py). Each round weighs the cells,
+takes a Newton step in the means, and updates the priors.
 """
 
 from __future__ import annotations
-
-from dataclasses import dataclass
 
 import numpy as np
 
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.cells import Cells
+from binrrr_cli.core.gaussian import Posterior, design_of, mix, squared, unmix
 from binrrr_cli.core.links import logit
 from binrrr_cli.core.prevalence import rates
-from binrrr_cli.core.sites import Sites, cavity_variance
+from binrrr_cli.core.sites import Sites
 from binrrr_cli.core.spectral import SpectralPrior, eigen
-from binrrr_cli.core.types import Floats, Labels
+from binrrr_cli.core.types import Floats
 
 _CONJUGATE_STEPS = 3
 _SHARED_INTERCEPT = 0.4  # the intercepts' variance, in units of the slopes' covariance
 _ROUNDS_BEFORE_SWITCHED = 5  # until the scores have their size, no label looks switched
 _SETTLED = 1e-5  # nats per cell by which a round still moves the predictions
-
-
-def _mix(values: Floats, basis: Floats | None) -> Floats:
-    """From the responses' basis to the responses. None is the identity, too large to write out."""
-    return values if basis is None else values @ basis.T
-
-
-def _unmix(values: Floats, basis: Floats | None) -> Floats:
-    return values if basis is None else values @ basis
-
-
-def _squared(basis: Floats | None) -> Floats | None:
-    return None if basis is None else basis * basis
-
-
-def _design(centred: Floats, basis: Floats, constant: float = 1.0) -> Floats:
-    design = np.empty((len(centred), len(basis) + 1), centred.dtype)
-    np.matmul(centred, basis, out=design[:, :-1])
-    design[:, -1] = constant
-    return design
-
-
-@dataclass(frozen=True)
-class Without:
-    """Labels that the rows to predict gave in training, whose influence is to be taken out: that
-    of each label on its own score or, with `whole_rows`, that of all of a row's on all of them."""
-
-    labels: Labels
-    whole_rows: bool
-
-
-@dataclass(frozen=True)
-class Posterior:
-    centre: Floats  # (d,) of the features
-    level: float  # the prior mean of the intercepts
-    feature_basis: Floats  # T
-    response_basis: Floats | None  # V
-    whitened: Floats  # (d + 1, q) the mean of Ξ
-    uncertainty: Floats  # its variances
-    dispersions: Floats  # (q,) factors on those, for what a row's responses share
-    scale_variances: Floats  # (q,) of each response's scores as a whole, relative
-    unseen_variance: float  # of the prior in the responses' basis, per unit of unseen feature
-    switched: float
-
-    def moments(
-        self, features: Floats, unseen: Floats, without: Without | None = None
-    ) -> tuple[Floats, Floats]:
-        """The mean and variance of each score. `unseen` is each row's squared length outside the
-        span of the features."""
-        mean, spread = self._project(_design(features - self.centre, self.feature_basis))
-        mean += self.level
-        if without is not None:
-            basis, squares = self.response_basis, _squared(self.response_basis)
-            sites, variance = Sites(Cells.of(without.labels), self.switched), _mix(spread, squares)
-            for _ in range(3):
-                sites.update(mean, variance)
-            if without.whole_rows:
-                spread = cavity_variance(spread, _unmix(sites.curvatures, squares))
-                mean -= _mix(_unmix(sites.residuals, basis) * spread, basis)
-            else:
-                mean -= sites.residuals * cavity_variance(variance, sites.curvatures)
-        return mean, self._variances(spread, unseen)
-
-    @property
-    def intercepts(self) -> Floats:
-        """The scores at the centre of the features."""
-        return self.level + _mix(self.whitened[-1], self.response_basis)
-
-    def total_variance(self, mean: Floats, variance: Floats) -> Floats:
-        """With the doubt about each response's steepness, which widens intervals but cannot
-        change a score's sign, and so stays out of the predictions."""
-        return variance + self.scale_variances * (mean - self.intercepts) ** 2
-
-    def contrasts(self, changes: Floats, unseen: Floats) -> tuple[Floats, Floats]:
-        """The mean and variance of what each change in the features adds to each score."""
-        mean, spread = self._project(_design(changes, self.feature_basis, 0.0))
-        return mean, self._variances(spread, unseen) + self.scale_variances * mean**2
-
-    def _project(self, design: Floats) -> tuple[Floats, Floats]:
-        """The scores, and their variances in the responses' basis."""
-        means = _mix(self.whitened, self.response_basis)
-        return design @ means, (design * design) @ self.uncertainty
-
-    def _variances(self, spread: Floats, unseen: Floats) -> Floats:
-        spread = (spread + self.unseen_variance * unseen[:, None]) * self.dispersions
-        return _mix(spread, _squared(self.response_basis))
 
 
 class Regression:
@@ -144,7 +56,7 @@ class Regression:
             self._gram += weighted.T @ weighted
         if self._by_response:
             self._feature_precisions, self._feature_basis = eigen(self._gram)
-            self._design = _design(features, self._feature_basis)
+            self._design = design_of(features, self._feature_basis)
         else:
             self._features = features
         # The slopes carry over, and the intercepts keep the scores as near as they can.
@@ -201,9 +113,14 @@ class Regression:
     def _scale_variances(self) -> Floats:
         """Only the cells near a response's boundary tell how steep it is, which one weight for
         each row cannot express."""
-        slopes_part = self._mean - self._cells.of_columns(self._intercepts)
-        told = self._cells.matrix(self._sites.curvatures * slopes_part**2).sum(axis=0)
-        return 1.5 / (told + 4)  # the half stands for the error in the response's direction
+        cells, curvatures = self._cells, self._sites.curvatures
+        squares = (self._mean - cells.of_columns(self._intercepts)) ** 2
+        told = cells.matrix(curvatures * squares).sum(axis=0)
+        assumed = cells.matrix(curvatures).sum(axis=0) * (self._row_weights @ cells.matrix(squares))
+        # Where the prior ties the responses together, the bases are taken as known: the posterior
+        # then holds none of this doubt, nor the somewhat smaller one about a response's direction.
+        tied = float(self._uncertainty[:-1].mean())
+        return np.maximum((1 + 0.75 * tied) / (told + 4) - (1 - tied) / (assumed + 4), 0)
 
     def _whiten(self) -> None:
         """Find the bases for the present curvatures and prior, and express the fit in them."""
@@ -220,7 +137,7 @@ class Regression:
         else:
             self._feature_precisions, self._feature_basis, inverse = self._prior.whiten(self._gram)
             self._response_precisions = totals
-            self._design = _design(self._features, self._feature_basis)
+            self._design = design_of(self._features, self._feature_basis)
             self._whitened = np.vstack([inverse @ self._slopes, own])
             self._own_variances = np.full_like(totals, self._intercept_variance)
             self._ones, shared = np.ones_like(totals), 0.0
@@ -230,12 +147,12 @@ class Regression:
         self._uncertainty = 1 / (self._stiffness + precisions[:, None] * self._response_precisions)
 
     def _variance(self) -> Floats:
-        spread = _mix(self._uncertainty, _squared(self._response_basis))
+        spread = mix(self._uncertainty, squared(self._response_basis))
         return self._cells.products(self._design * self._design, spread.T)
 
     def _pull(self, forces: Floats) -> Floats:
         """Forces on the cells as forces on Ξ."""
-        return _unmix(self._design.T @ self._cells.matrix(forces), self._response_basis)
+        return unmix(self._design.T @ self._cells.matrix(forces), self._response_basis)
 
     def _newton_step(self, variance: Floats) -> float:
         """Move the means, and return by how many nats that moved the predictions."""
@@ -254,7 +171,7 @@ class Regression:
                 break
             length *= min(abs(rise) / (abs(rise) + fall), 0.7)
         self._mean, self._whitened = mean, self._whitened + length * step
-        mixed = _mix(self._whitened, self._response_basis)
+        mixed = mix(self._whitened, self._response_basis)
         self._slopes, self._intercepts = self._feature_basis @ mixed[:-1], mixed[-1] + self._level
         return length * length * float(np.vdot(sites.curvatures * change, change)) / 2
 
@@ -265,7 +182,7 @@ class Regression:
         size = float(np.vdot(direction, gradient))
         step, change = np.zeros_like(gradient), np.zeros_like(self._mean)
         for remaining in reversed(range(_CONJUGATE_STEPS)):
-            pushed = self._cells.products(self._design, _mix(direction, self._response_basis).T)
+            pushed = self._cells.products(self._design, mix(direction, self._response_basis).T)
             resisted, held = self._sites.curvatures * pushed, self._stiffness * direction
             length = size / (float(np.vdot(resisted, pushed) + np.vdot(held, direction)) + 1e-30)
             step += length * direction

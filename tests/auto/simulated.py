@@ -1,0 +1,30 @@
+"""Data with a known truth, and short ways to fit and score it."""
+
+import numpy as np
+from scipy.special import expit
+
+from binrrr_cli.core import methods
+from binrrr_cli.core.metrics import log_losses, observed_mean
+from binrrr_cli.core.types import Problem
+
+
+def fit(X, Y, method="auto", groups=None, seed=0):
+    found = methods.find(method)
+    return found.fit(Problem(X, Y, groups), found.configure(), np.random.default_rng(seed))
+
+
+def labels(scores, rng):
+    return np.where(rng.random(scores.shape) < expit(scores), 1, -1).astype(np.int8)
+
+
+def low_rank(rng, p, q, rank=2):
+    return rng.standard_normal((p, rank)) @ rng.standard_normal((rank, q))
+
+
+def log_loss(probabilities, Y):
+    return observed_mean(log_losses(probabilities, Y), Y)
+
+
+def new_row_loss(X, Y, n, method="auto", **options):
+    """Fitted on the first n rows, scored on the rest."""
+    return log_loss(fit(X[:n], Y[:n], method, **options).probabilities(X[n:]), Y[n:])
