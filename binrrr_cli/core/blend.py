@@ -26,12 +26,16 @@ class _Hypothesis:
     log_odds: float
     centre: tuple[float, ...]
     spread: tuple[float, ...]
+    price: float = 0.0  # the share of the loss that it must save, for being slower to predict with
 
 
 _NOTHING = _Hypothesis(0.0, (0.0,) * (PARTS + 2), (0.0,) * (PARTS + 2))
 _STRAIGHT = _Hypothesis(0.0, (1.0, *_NOTHING.centre[1:]), (0.3, *_NOTHING.spread[1:]))
 _CURVED = _Hypothesis(
-    1.0, (0.2, 0.7, *[0.03] * REACHES, 0.0, 0.0), (0.4, 0.4, *[0.15] * REACHES, 0.1, 0.2)
+    0.5, (0.2, 0.8, *[0.0] * REACHES, 0.0, 0.0), (0.4, 0.4, *[0.0] * REACHES, 0.1, 0.2), 0.001
+)
+_LOCAL = _Hypothesis(
+    0.5, (0.2, 0.7, *[0.03] * REACHES, 0.0, 0.0), (0.4, 0.4, *[0.15] * REACHES, 0.1, 0.2), 0.004
 )
 _LEAST_PROBABLE = 0.1  # a hypothesis below this is dropped, and its parts need not be stored
 
@@ -49,8 +53,8 @@ def combine(weights: Floats, base: Floats, parts: dict[int, Floats]) -> Floats:
 
 
 def learn_weights(base: Floats, parts: Floats, Y: Labels, units: Ints) -> Floats:
-    """The weights' posterior mean over three hypotheses: that the covariates tell nothing, that
-    the linear part is all, and that there is more.
+    """The weights' posterior mean over four hypotheses: that the covariates tell nothing, that
+    the linear part is all, that there are curves, and that near rows tell more still.
 
     `base` is (rows, responses), `parts` is (parts, rows, responses), both from fits that never saw
     these rows; the linear part may stand alone. Rows with the same `units` are not independent.
@@ -61,7 +65,7 @@ def learn_weights(base: Floats, parts: Floats, Y: Labels, units: Ints) -> Floats
     terms = np.zeros((PARTS + 2, len(rows)), np.float32)
     terms[: len(parts)] = parts[:, rows, columns] * signs - margins
     terms[-2:] = margins, signs
-    hypotheses = [_NOTHING, _STRAIGHT, _CURVED] if len(parts) > 1 else [_NOTHING, _STRAIGHT]
+    hypotheses = [_NOTHING, _STRAIGHT, *((_CURVED, _LOCAL) if len(parts) > 1 else ())]
 
     # Cells of one unit err together, so they are worth fewer independent ones.
     signal = terms[: min(len(parts), 2)].mean(axis=0)
@@ -106,7 +110,7 @@ def _maximise(
     full = np.zeros(PARTS + 2)
     full[used] = weights
     occam = (np.linalg.slogdet(hessian)[1] - np.log(stiffness).sum()) / 2
-    return full, hypothesis.log_odds + value - occam
+    return full, hypothesis.log_odds + value * (1 + hypothesis.price) - occam
 
 
 def _solve_bounded(matrix: Floats, target: Floats, bounded: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -93,7 +93,12 @@ class Curves:
         regression.use(features)
         del features  # the regression keeps its own rotated copy
         regression.improve(rounds)
-        return cls(kernel, regression.posterior(), usual_length)
+        posterior = regression.posterior()
+        if by_response:  # its basis is a rotation, which the features may as well come in
+            basis = posterior.feature_basis
+            kernel = replace(kernel, whitener=kernel.whitener @ basis)
+            posterior = replace(posterior, centre=posterior.centre @ basis, feature_basis=None)
+        return cls(kernel, posterior, usual_length)
 
     def moments(
         self, places: Floats, origins: Ints | None = None, without: Without | None = None

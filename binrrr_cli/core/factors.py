@@ -244,7 +244,8 @@ def _leading_rows(sites: Sites, spare: int, rng: np.random.Generator) -> Floats:
     by_row, by_column = information.sum(axis=1), information.sum(axis=0)
     scaled = sites.residuals / cells.of_rows(np.sqrt(by_row + by_row.mean() / 4 + 1e-9))
     scaled /= cells.of_columns(np.sqrt(by_column + by_column.mean() / 4 + 1e-9))
-    signs = np.sign(rng.random(scaled.shape, np.float32) - 0.5)
+    signs = np.zeros_like(scaled)
+    signs[cells.labels != 0] = np.sign(rng.random(cells.count, np.float32) - 0.5)
     start = rng.standard_normal((cells.shape[1], min(_CANDIDATES, *cells.shape)), np.float32)
     vectors, values = _singular(cells.matrix(scaled), start)
     noise = _singular(cells.matrix(scaled * signs), start[:, :3])[1][0]

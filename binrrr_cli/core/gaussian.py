@@ -29,9 +29,12 @@ def squared(basis: Floats | None) -> Floats | None:
     return None if basis is None else basis * basis
 
 
-def design_of(centred: Floats, basis: Floats, constant: float = 1.0) -> Floats:
-    design = np.empty((len(centred), len(basis) + 1), centred.dtype)
-    np.matmul(centred, basis, out=design[:, :-1])
+def design_of(centred: Floats, basis: Floats | None, constant: float = 1.0) -> Floats:
+    design = np.empty((len(centred), centred.shape[1] + 1), centred.dtype)
+    if basis is None:
+        design[:, :-1] = centred
+    else:
+        np.matmul(centred, basis, out=design[:, :-1])
     design[:, -1] = constant
     return design
 
@@ -49,7 +52,7 @@ class Without:
 class Posterior:
     centre: Floats  # (d,) of the features
     level: float  # the prior mean of the intercepts
-    feature_basis: Floats  # T
+    feature_basis: Floats | None  # T, or None where the features come in that basis
     response_basis: Floats | None  # V
     whitened: Floats  # (d + 1, q) the mean of Ξ
     uncertainty: Floats  # its variances

@@ -18,8 +18,8 @@ from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.types import AnyLabels, Floats, Ints
 
 _KNOTS = 64
-_MOST_COLUMNS = 320
-_MOST_WAVES = 768
+_MOST_COLUMNS = 256
+_MOST_WAVES = 320
 _HIGHEST_WAVE = 16
 _LEAST_RELEVANCE = 1.0  # a column with no effect of its own may still take part in an interaction
 _RELEVANCE_CELLS = 2**19  # a sample of this size ranks the covariates well enough

@@ -18,7 +18,7 @@ from binrrr_cli.core.types import AnyLabels, Floats, Ints, Labels
 REACHES = 3  # neighbourhoods, each falling off twice as fast as the one before
 _SHARPNESS = 9.0  # of the widest, per typical distance between rows
 _PRIOR_ROWS = 0.02  # of the overall rate, against a weight of 1 for the nearest row
-_WORK = 3 * 2**20  # multiplications for each predicted row; limits the rows that are kept
+_WORK = 2**21  # multiplications for each predicted row; limits the rows that are kept
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails
 
 from binrrr_cli.core.errors import InputError
 
@@ -19,7 +18,7 @@ def validated(kind: type[T], values: Mapping[str, Any], source: str) -> T:
         raise InputError("\n".join(lines)) from None
 
 
-def _describe(fault: ErrorDetails) -> str:
+def _describe(fault: Mapping[str, Any]) -> str:
     place = ".".join(map(str, fault["loc"]))
     text = f"{place}: " * bool(place) + fault["msg"].removeprefix("Value error, ")
     if fault["type"] in ("value_error", "missing"):

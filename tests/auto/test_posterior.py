@@ -105,7 +105,7 @@ def test_listed_cells_give_the_fit_of_a_table(p, monkeypatch):
     listed = sparse.csr_array(Y)
     rows, columns = rng.integers(150, size=500), rng.integers(60, size=500)
     found = fit(X, listed).cell_probabilities(X, listed, rows, columns)
-    assert np.abs(found - expected[rows, columns]).mean() < 0.01 < np.std(found) / 10
+    assert found == pytest.approx(expected[rows, columns], abs=1e-3)
 
 
 def test_waves_give_the_sum_of_absolute_differences():
