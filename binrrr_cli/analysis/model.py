@@ -103,6 +103,6 @@ class Model:
         if stored:
             lines.append(
                 f"The model holds the covariates of up to {stored} training rows, as a support "
-                "vector machine would: share it as you would share them."
+                "vector machine would, and perhaps their responses: share it as you would them."
             )
         return lines
