@@ -22,8 +22,8 @@ from binrrr_cli.core.types import Floats, Ints, Problem
 
 MOST_DIMENSIONS = 8000  # of the linear part: the smaller of rows and covariates
 
-_FULL = Effort(linear_rounds=40, curved_rounds=(4, 3, 3, 4))
-_TRIAL = Effort(linear_rounds=10, curved_rounds=(6,))
+_FULL = Effort(linear_rounds=(16, 40), curved_rounds=(4, 3, 3, 4))
+_TRIAL = Effort(linear_rounds=(10,), curved_rounds=(6,))
 _LEAST_ROWS = 8  # below this, nothing is held out
 _SAMPLE_ROWS = 12_000  # enough to settle a few weights, and each response's loadings
 _SAMPLE_CELLS = 2**21

@@ -24,7 +24,7 @@ from binrrr_cli.core.types import Floats, Ints
 MOST_FACTORS = 48
 _CANDIDATES = 10  # new factors looked for at a time
 _SETTLED = 1e-5  # nats per cell by which a round still moves the predictions
-_LEAST_USED = 0.04  # the share of a factor's variance that the cells must explain
+_LEAST_USED = 0.1  # the share of a factor's variance that the cells must explain
 _LONGEST_STEP = 2.0  # in a typical score
 
 

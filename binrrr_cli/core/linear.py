@@ -14,7 +14,7 @@ from binrrr_cli.core.spectral import eigen
 from binrrr_cli.core.types import Floats
 from binrrr_cli.core.variational import Regression
 
-_FIRST_SCORE_VARIANCE = 4.0
+_FIRST_SCORE_VARIANCE = 12.0  # the variance shrinks in fewer rounds than it grows
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class Linear:
     posterior: Posterior
 
     @classmethod
-    def learn(cls, X: Floats, cells: Cells, rounds: int) -> Linear:
+    def learn(cls, X: Floats, cells: Cells, schedule: tuple[int, ...]) -> Linear:
+        """Fit for each number of rounds in `schedule`, and weigh the rows anew in between."""
         scaling = Scaling.learn(X)
         features = scaling.apply(X).astype(np.float32)
         variance = _FIRST_SCORE_VARIANCE / max(int(np.count_nonzero(scaling.factor)), 1)
@@ -33,13 +34,14 @@ class Linear:
             features = features @ row_space
         # No response is rarer than the switched labels, and from above ε would swallow such a one.
         rate = rates(cells.matrix(cells.labels))
-        switched = 0.1 * float(np.minimum(rate, 1 - rate).min())
+        switched = 0.15 * float(np.minimum(rate, 1 - rate).min())
         width = features.shape[1]
         regression = Regression(cells, width, variance, cells.shape[1] <= width, switched)
-        regression.use(features)
-        regression.improve(rounds)
-        if regression.temper():
+        for rounds in schedule:
+            regression.use(features.copy())
             regression.improve(rounds)
+        if regression.temper():
+            regression.improve(schedule[-1])
         return cls(scaling, row_space, regression.posterior())
 
     def moments(

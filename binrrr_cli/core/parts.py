@@ -21,8 +21,8 @@ from binrrr_cli.core.types import Floats, Ints, Problem
 
 @dataclass(frozen=True)
 class Effort:
-    linear_rounds: int
-    curved_rounds: tuple[int, ...]  # the kernel is adapted between these
+    linear_rounds: tuple[int, ...]
+    curved_rounds: tuple[int, ...]
 
 
 @dataclass(frozen=True)

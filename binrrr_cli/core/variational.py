@@ -21,7 +21,7 @@ from binrrr_cli.core.types import Floats
 _CONJUGATE_STEPS = 3
 _SHARED_INTERCEPT = 0.4  # the intercepts' variance, in units of the slopes' covariance
 _ROUNDS_BEFORE_SWITCHED = 5  # until the scores have their size, no label looks switched
-_SETTLED = 1e-5  # nats per cell by which a round still moves the predictions
+_SETTLED = 3e-6  # nats per cell by which a round still moves the predictions
 
 
 class Regression:
