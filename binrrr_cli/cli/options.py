@@ -151,11 +151,8 @@ def output(path: Path | None) -> Iterator[BinaryIO]:
     if path is None:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-    elif path.exists() and not path.is_file():  # a device or a pipe is written to, not replaced
-        with path.open("wb") as stream:
-            yield stream
     else:
-        with replacing(path.resolve()) as file:
+        with replacing(path) as file:
             yield file
 
 
