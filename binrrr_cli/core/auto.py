@@ -95,6 +95,8 @@ def _informative_rows(problem: Problem) -> Ints:
 
 @cache
 def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (only a loaded library can be limited)
+
     return ThreadpoolController()
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.cells import Cells
@@ -37,6 +36,8 @@ class Kernel:
 
     @classmethod
     def on(cls, metric: Metric, places: Floats, nugget: float) -> Kernel:
+        from scipy.linalg import lapack  # here, so that predicting starts without SciPy
+
         waves = metric.embed(places)
         among = np.exp(-distances(waves, waves))
         np.fill_diagonal(among, 1 + nugget)

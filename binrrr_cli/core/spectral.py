@@ -1,7 +1,6 @@
 """The paper's spectral Student prior, as a normal prior whose precision matrix is learned."""
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
 
 from binrrr_cli.core.errors import FitError
 from binrrr_cli.core.types import Floats
@@ -14,6 +13,8 @@ def eigen(matrix: Floats, metric: Floats | None = None) -> tuple[Floats, Floats]
 
     LAPACK is called directly because the wrappers cost more than a small problem does.
     """
+    from scipy.linalg import get_lapack_funcs  # here, so that predicting starts without SciPy
+
     if metric is None:
         values, vectors, failed = get_lapack_funcs("syevd", (matrix,))(matrix)
     else:
