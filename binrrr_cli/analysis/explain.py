@@ -141,12 +141,16 @@ class Explanation:
             return curve
         return Curve(curve.covariate, curve.name, curve.at, curve.probabilities, limits)
 
+    @cached_property
+    def _typical(self) -> Floats:
+        return self.model.encoding.typical
+
     def _path(self, covariate: int) -> tuple[Floats | tuple[str, ...], Floats]:
         """Values of one covariate, and a typical row of X for each."""
         encoding = self.model.encoding
         columns, levels = encoding.columns[covariate], encoding.levels[covariate]
         values = self._grid(columns.start)[:, None] if levels is None else np.eye(len(levels))
-        X = np.tile(encoding.typical, (len(values), 1))
+        X = np.tile(self._typical, (len(values), 1))
         X[:, columns] = values
         return values[:, 0] if levels is None else levels, X
 

@@ -39,8 +39,6 @@ CLASSES = {
     "factors": "core.factors.Factors",
     "beliefs": "core.factors.Beliefs",
     "draws-fit": "core.draws.DrawsFit",
-    "nuclear-fit": "core.nuclear.NuclearFit",
-    "nuclear-settings": "core.nuclear.Settings",
 }
 _TAGS = {f"binrrr_cli.{path}": tag for tag, path in CLASSES.items()}
 

@@ -49,7 +49,7 @@ class NuclearFit(Fit):
 
     def scores(self, X: Floats, given: AnyLabels | None = None) -> Floats:
         if given is None:
-            return np.zeros((len(X), self.labels.shape[1]))
+            raise InputError("nuclear predicts no new rows from covariates; use `binrrr complete`")
         given = dense(given)
         if np.array_equal(given, self.labels):
             return self.fitted

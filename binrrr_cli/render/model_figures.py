@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 
@@ -49,7 +50,7 @@ def curves(shown: Sequence[Curve], responses: Mapping[int, str], caption: str) -
             transform=axes.get_yaxis_transform(),
         )
         axes.set(ylim=(-0.05, len(rows) - 0.15), yticks=[])
-        axes.set_title(textwrap.fill(_short(curve.name, 42), 14), fontsize=8)
+        axes.set_title(_wrapped(_short(curve.name, 42)), fontsize=8)
         axes.tick_params(labelsize=7, length=2)
         axes.spines["left"].set_visible(False)
     panels[0].set_yticks(floors + _ROW / 2, [_short(name) for name in responses.values()], size=8)
@@ -218,6 +219,13 @@ def _leading(sizes: Floats, most: int) -> Ints:
 
 def _subset(shown: int, total: int, noun: str) -> str:
     return f" Shown: the leading {shown} of {total:,} {noun}." if shown < total else ""
+
+
+def _wrapped(name: str) -> str:
+    """In narrow lines, broken after an underscore or a dot where there is no space."""
+    return textwrap.fill(
+        re.sub(r"(?<=[_.])", "\t", name), 14, expand_tabs=False, replace_whitespace=False
+    ).replace("\t", "")
 
 
 def _short(name: str, most: int = 26) -> str:

@@ -109,5 +109,9 @@ def test_the_command_saves_the_model_that_it_certifies(call, survey):
     assert result["error"] < result["bound"] < result["prevalence_bound"]
     assert modelfile.load(Path("m")).training_rows == result["training_rows"] == 42
     assert f"{result['bound']:.1%}" in call("bound", "certify", "X.csv", "Y.csv").stdout
+    assert (
+        "no new rows"
+        in call("bound", "certify", "X.csv", "Y.csv", "--method", "nuclear", code=2).stderr
+    )
     few = call("bound", "certify", "X.csv", "Y.csv", "--group", "habitat", code=2)
     assert "at least 4 groups" in few.stderr
