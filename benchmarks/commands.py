@@ -20,6 +20,7 @@ SHAPES = {
     "long": (10_000, 30, 20, 0.0),
     "many-covariates": (500, 20_000, 50, 0.0),
     "many-responses": (60, 10, 5_000, 0.0),
+    "tall": (100_000, 100, 10, 0.0),
     "large": (100_000, 100, 100, 0.0),
 }
 SPIDER = Path(__file__).parents[1] / "binrrr_cli" / "bundled" / "spider"
@@ -68,16 +69,9 @@ def binrrr(folder, *arguments):
 
 
 def start_up(folder):
+    fit = ["fit", SPIDER / "sites.csv", SPIDER / "species.csv", "--out", "m"]
     runs = {
-        "binrrr fit, spider": [
-            "-m",
-            "binrrr_cli",
-            "fit",
-            SPIDER / "sites.csv",
-            SPIDER / "species.csv",
-            "--out",
-            "m",
-        ],
+        "binrrr fit, spider": ["-m", "binrrr_cli", *fit],
         "import pandas, sklearn.linear_model": ["-c", "import pandas, sklearn.linear_model"],
     }
     return [[name, *min(python(folder, *run) for _ in range(3))] for name, run in runs.items()]

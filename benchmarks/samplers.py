@@ -123,11 +123,13 @@ def covered(name: str, p: int, q: int, seed: int) -> float:
 
 def coverage() -> None:
     rows = []
-    for name in "HMC-logit", "HMC-H", "MALA-logit", "MALA-H":
-        shares = 100 * np.array([covered(name, *SIZES[0], seed) for seed in range(20)])
-        rows.append([name, shares.mean(), shares.std(ddof=1) / np.sqrt(len(shares))])
-    title = "True probabilities of new rows inside their 90% interval: II.1, n = 200, p = 12, q = 8"
-    print_table(title, ["method", "percent", "standard error"], rows)
+    cases = [(name, SIZES[0], 20) for name in ("HMC-logit", "HMC-H", "MALA-logit", "MALA-H")]
+    cases += [(name, size, 100) for size in SIZES for name in ("linear", "auto")]
+    for name, size, runs in cases:
+        shares = 100 * np.array([covered(name, *size, seed) for seed in range(runs)])
+        rows.append([name, *size, runs, shares.mean(), shares.std(ddof=1) / np.sqrt(runs)])
+    title = "True probabilities of new rows inside their 90% interval: II.1, n = 200"
+    print_table(title, ["method", "p", "q", "runs", "percent", "standard error"], rows)
 
 
 def main() -> None:
