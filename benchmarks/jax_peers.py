@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from numpyro.infer.hmc import hmc
 
-from binrrr_cli.core.kernels import INTERCEPT_SD
-from binrrr_cli.core.target import Target
+from binrrr_cli.core.paper.kernels import INTERCEPT_SD
+from binrrr_cli.core.paper.target import Target
 from binrrr_cli.core.types import Floats
 
 

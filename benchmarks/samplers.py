@@ -16,12 +16,13 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from benchmarks import jax_peers
-from binrrr_cli.core import methods, posterior, sampling, warmup
-from binrrr_cli.core.chain import Chain
-from binrrr_cli.core.kernels import LOSSES
+from binrrr_cli.core import methods
 from binrrr_cli.core.links import logistic
+from binrrr_cli.core.paper import posterior, sampling, warmup
+from binrrr_cli.core.paper.chain import Chain
+from binrrr_cli.core.paper.kernels import LOSSES
+from binrrr_cli.core.paper.target import Target
 from binrrr_cli.core.scaling import Scaling
-from binrrr_cli.core.target import Target
 from binrrr_cli.core.types import Floats, Problem
 from binrrr_cli.data import synthetic
 from binrrr_cli.data.dataset import read_dataset

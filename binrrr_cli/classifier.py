@@ -19,8 +19,8 @@ from sklearn.utils.validation import check_is_fitted
 from binrrr_cli.analysis import modelfile
 from binrrr_cli.analysis.model import Model
 from binrrr_cli.core import metrics
-from binrrr_cli.core.draws import DrawsFit
 from binrrr_cli.core.errors import InputError
+from binrrr_cli.core.paper.draws import DrawsFit
 from binrrr_cli.core.types import Floats, Labels
 from binrrr_cli.data.files import replacing
 from binrrr_cli.data.frames import as_table, frame_dataset, has_names, require_same_rows

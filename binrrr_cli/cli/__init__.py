@@ -45,7 +45,7 @@ class _Commands(click.Group):
         except (FitError, OSError, MemoryError) as error:
             message, code = f"Error: {str(error) or 'out of memory'}", 1
         click.echo(message, err=True)
-        ctx.exit(code)
+        raise click.exceptions.Exit(code)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

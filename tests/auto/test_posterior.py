@@ -6,10 +6,10 @@ from auto.simulated import fit, labels, low_rank
 from scipy import sparse
 from scipy.special import expit
 
-from binrrr_cli.core import cells as cells_module
-from binrrr_cli.core.cells import Cells
-from binrrr_cli.core.metric import Metric, distances
-from binrrr_cli.core.sites import Sites
+from binrrr_cli.core.auto import cells as cells_module
+from binrrr_cli.core.auto.cells import Cells
+from binrrr_cli.core.auto.distance import Metric, distances
+from binrrr_cli.core.auto.sites import Sites
 
 
 @pytest.mark.parametrize("switched", [0.0, 0.1])

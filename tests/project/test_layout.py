@@ -60,7 +60,7 @@ def test_the_declared_libraries_are_those_that_are_imported():
     declared = {*map(plain, project["dependencies"]), "distributed"}  # the extra `cluster`
     used = {name[0] for path in SOURCES for name in imports(path)}
     owners = packages_distributions()
-    libraries = used - sys.stdlib_module_names - {"binrrr_cli", "pydantic_core"}  # pydantic pins it
+    libraries = used - sys.stdlib_module_names - {"binrrr_cli"}
     assert {plain(owners.get(name, [name])[0]) for name in libraries} == declared
 
 

@@ -7,10 +7,11 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from binrrr_cli.core import methods, posterior, warmup
-from binrrr_cli.core.chain import Chain
-from binrrr_cli.core.kernels import INTERCEPT_SD
-from binrrr_cli.core.target import Target
+from binrrr_cli.core import methods
+from binrrr_cli.core.paper import posterior, warmup
+from binrrr_cli.core.paper.chain import Chain
+from binrrr_cli.core.paper.kernels import INTERCEPT_SD
+from binrrr_cli.core.paper.target import Target
 from binrrr_cli.core.types import Problem
 
 x = np.array([[1, -0.5, 2, 0.3, -1.2]]).T

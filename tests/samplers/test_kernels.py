@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from binrrr_cli.core import simd, simd_math
-from binrrr_cli.core.chain import Axes, Chain
-from binrrr_cli.core.kernels import INTERCEPT_SD, LOSSES
-from binrrr_cli.core.target import Target
+from binrrr_cli.core.paper import simd, simd_math
+from binrrr_cli.core.paper.chain import Axes, Chain
+from binrrr_cli.core.paper.kernels import INTERCEPT_SD, LOSSES
+from binrrr_cli.core.paper.target import Target
 
 LOSS_OF = {"hinge": lambda u: np.maximum(0, 1 - u), "logistic": lambda u: np.logaddexp(0, -u)}
 
@@ -182,12 +182,12 @@ def test_a_kernel_runs_where_no_cache_can_be_written():
 
 
 def test_a_second_run_compiles_nothing():
-    from binrrr_cli.core import sampling
+    from binrrr_cli.core.paper import sampling
 
     sampling.prepare()
     script = SHORT_RUN + (
-        "from binrrr_cli.core.kernels import advance\n"
-        "from binrrr_cli.core.mrrr_kernels import objective, propose, truncate\n"
+        "from binrrr_cli.core.paper.kernels import advance\n"
+        "from binrrr_cli.core.paper.mrrr_kernels import objective, propose, truncate\n"
         "print(sum(len(f.stats.cache_misses) for f in (advance, objective, propose, truncate)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split()[-1] == "0"

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from binrrr_cli.core import mrrr
+from binrrr_cli.core.paper import mrrr
 from binrrr_cli.core.types import Problem
 
 CASES = sorted((Path(__file__).parent / "reference" / "mrrr").iterdir())

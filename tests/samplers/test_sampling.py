@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from binrrr_cli.core import methods, metrics, prevalence, progress, span, tuning
-from binrrr_cli.core.calibration import Calibration
+from binrrr_cli.core import methods, metrics, prevalence, progress
 from binrrr_cli.core.errors import FitError, InputError
+from binrrr_cli.core.paper import span, tuning
+from binrrr_cli.core.paper.calibration import Calibration
 from binrrr_cli.core.types import Problem
 
 SAMPLERS = [f"{sampler}-{loss}" for sampler in ("LMC", "MALA", "HMC") for loss in ("logit", "H")]

@@ -5,9 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from binrrr_cli.core import progress, warmup
-from binrrr_cli.core.chain import Chain
-from binrrr_cli.core.target import Target
+from binrrr_cli.core import progress
+from binrrr_cli.core.paper import warmup
+from binrrr_cli.core.paper.chain import Chain
+from binrrr_cli.core.paper.target import Target
 from binrrr_cli.core.types import Diagnostics, Floats
 
 Sampler = Literal["LMC", "MALA", "HMC"]

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binrrr_cli.core import blend
 from binrrr_cli.core.arrays import blocks
-from binrrr_cli.core.cells import Cells
-from binrrr_cli.core.curves import Curves
-from binrrr_cli.core.gaussian import Posterior, Without
-from binrrr_cli.core.linear import Linear
+from binrrr_cli.core.auto import blend
+from binrrr_cli.core.auto.cells import Cells
+from binrrr_cli.core.auto.curves import Curves
+from binrrr_cli.core.auto.gaussian import Posterior, Without
+from binrrr_cli.core.auto.linear import Linear
+from binrrr_cli.core.auto.neighbours import Neighbours
+from binrrr_cli.core.auto.sites import mean_probability
 from binrrr_cli.core.links import logit
-from binrrr_cli.core.neighbours import Neighbours
 from binrrr_cli.core.prevalence import rates
-from binrrr_cli.core.sites import mean_probability
 from binrrr_cli.core.types import Floats, Ints, Problem
 
 

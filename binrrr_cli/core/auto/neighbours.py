@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from binrrr_cli.core.arrays import blocks
-from binrrr_cli.core.cells import as_table
-from binrrr_cli.core.metric import Metric, distances
+from binrrr_cli.core.auto.cells import as_table
+from binrrr_cli.core.auto.distance import Metric, distances
 from binrrr_cli.core.types import AnyLabels, Floats, Ints, Labels
 
 REACHES = 3  # neighbourhoods, each falling off twice as fast as the one before

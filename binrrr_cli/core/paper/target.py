@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from binrrr_cli.core import kernels
 from binrrr_cli.core.errors import InputError
-from binrrr_cli.core.simd import aligned, lanes, padded, round_up
+from binrrr_cli.core.paper import kernels
+from binrrr_cli.core.paper.simd import aligned, lanes, padded, round_up
 from binrrr_cli.core.types import Floats, Labels, Problem
 
 _BLOCK_ROWS = 128

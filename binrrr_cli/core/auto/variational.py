@@ -10,12 +10,12 @@ from __future__ import annotations
 import numpy as np
 
 from binrrr_cli.core.arrays import blocks
-from binrrr_cli.core.cells import Cells
-from binrrr_cli.core.gaussian import Posterior, design_of, mix, squared, unmix
+from binrrr_cli.core.auto.cells import Cells
+from binrrr_cli.core.auto.gaussian import Posterior, design_of, mix, squared, unmix
+from binrrr_cli.core.auto.sites import Sites
+from binrrr_cli.core.auto.spectral import SpectralPrior, eigen
 from binrrr_cli.core.links import logit
 from binrrr_cli.core.prevalence import rates
-from binrrr_cli.core.sites import Sites
-from binrrr_cli.core.spectral import SpectralPrior, eigen
 from binrrr_cli.core.types import Floats
 
 _CONJUGATE_STEPS = 3

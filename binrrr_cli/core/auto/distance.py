@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from binrrr_cli.core.arrays import blocks
-from binrrr_cli.core.cells import as_table
+from binrrr_cli.core.auto.cells import as_table
 from binrrr_cli.core.prevalence import rates
 from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.types import AnyLabels, Floats, Ints

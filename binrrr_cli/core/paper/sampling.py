@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binrrr_cli.core import mrrr, posterior, span, tuning
-from binrrr_cli.core.chain import Chain
-from binrrr_cli.core.draws import DrawsFit
 from binrrr_cli.core.errors import InputError
+from binrrr_cli.core.paper import mrrr, posterior, span, tuning
+from binrrr_cli.core.paper.chain import Chain
+from binrrr_cli.core.paper.draws import DrawsFit
+from binrrr_cli.core.paper.target import Target, require_suitable
 from binrrr_cli.core.scaling import Scaling
-from binrrr_cli.core.target import Target, require_suitable
 from binrrr_cli.core.types import Diagnostics, Fit, Floats, PointFit, Problem
 
 _ITERATIONS = {"published": 15_000, "corrected": 30_000}

@@ -11,7 +11,7 @@ from __future__ import annotations
 import numpy as np
 
 from binrrr_cli.core.arrays import blocks
-from binrrr_cli.core.cells import Cells
+from binrrr_cli.core.auto.cells import Cells
 from binrrr_cli.core.links import logistic
 from binrrr_cli.core.types import Floats
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binrrr_cli.core.cells import Cells
-from binrrr_cli.core.gaussian import Posterior, Without
+from binrrr_cli.core.auto.cells import Cells
+from binrrr_cli.core.auto.gaussian import Posterior, Without
+from binrrr_cli.core.auto.spectral import eigen
+from binrrr_cli.core.auto.variational import Regression
 from binrrr_cli.core.prevalence import rates
 from binrrr_cli.core.scaling import Scaling
-from binrrr_cli.core.spectral import eigen
 from binrrr_cli.core.types import Floats
-from binrrr_cli.core.variational import Regression
 
 _FIRST_SCORE_VARIANCE = 12.0  # the variance shrinks in fewer rounds than it grows
 

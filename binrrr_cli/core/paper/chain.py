@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from binrrr_cli.core import kernels
 from binrrr_cli.core.errors import FitError
-from binrrr_cli.core.simd import aligned, padded, round_up
-from binrrr_cli.core.target import Target
+from binrrr_cli.core.paper import kernels
+from binrrr_cli.core.paper.simd import aligned, padded, round_up
+from binrrr_cli.core.paper.target import Target
 from binrrr_cli.core.types import Floats
 
 _MALA_ACCEPTANCE = 0.5

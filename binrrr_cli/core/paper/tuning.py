@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binrrr_cli.core import metrics, progress, splits, warmup
-from binrrr_cli.core.calibration import Calibration
-from binrrr_cli.core.chain import Chain
+from binrrr_cli.core import metrics, progress, splits
 from binrrr_cli.core.links import logistic
-from binrrr_cli.core.target import Target
+from binrrr_cli.core.paper import warmup
+from binrrr_cli.core.paper.calibration import Calibration
+from binrrr_cli.core.paper.chain import Chain
+from binrrr_cli.core.paper.target import Target
 from binrrr_cli.core.types import Floats, Ints
 
 _FOLDS = 3

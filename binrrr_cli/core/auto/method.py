@@ -9,14 +9,15 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from binrrr_cli.core import blend, progress
-from binrrr_cli.core.autofit import AutoFit
-from binrrr_cli.core.cells import Cells, as_table
+from binrrr_cli.core import progress
+from binrrr_cli.core.auto import blend
+from binrrr_cli.core.auto.cells import Cells, as_table
+from binrrr_cli.core.auto.factors import Factors
+from binrrr_cli.core.auto.fitted import AutoFit
+from binrrr_cli.core.auto.identity import fingerprints, shuffled
+from binrrr_cli.core.auto.parts import Effort, Parts
 from binrrr_cli.core.errors import InputError
-from binrrr_cli.core.factors import Factors
-from binrrr_cli.core.identity import fingerprints, shuffled
 from binrrr_cli.core.links import logit
-from binrrr_cli.core.parts import Effort, Parts
 from binrrr_cli.core.splits import folds
 from binrrr_cli.core.types import Floats, Ints, Problem
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from binrrr_cli.core.arrays import blocks
-from binrrr_cli.core.cells import Cells
-from binrrr_cli.core.gaussian import Posterior, Without
-from binrrr_cli.core.metric import Metric, distances
+from binrrr_cli.core.auto.cells import Cells
+from binrrr_cli.core.auto.distance import Metric, distances
+from binrrr_cli.core.auto.gaussian import Posterior, Without
+from binrrr_cli.core.auto.variational import Regression
 from binrrr_cli.core.types import AnyLabels, Floats, Ints
-from binrrr_cli.core.variational import Regression
 
 LANDMARKS = 600
 _FIRST_VARIANCE = 6.0

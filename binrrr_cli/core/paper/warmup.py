@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from binrrr_cli.core.chain import Axes, Chain, StepTuner
 from binrrr_cli.core.links import logit
+from binrrr_cli.core.paper.chain import Axes, Chain, StepTuner
+from binrrr_cli.core.paper.target import Target
 from binrrr_cli.core.prevalence import rates
-from binrrr_cli.core.target import Target
 from binrrr_cli.core.types import Floats
 
 _ACCEPTANCE = 0.75

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binrrr_cli.core.kernels import Likelihood, add_likelihood, copy_tall, multiply_short_side
-from binrrr_cli.core.simd import Array, compiled, full, inner, lanes, load, store, total
-from binrrr_cli.core.simd_math import SET, copy, fill, multiply, orthonormalise
+from binrrr_cli.core.paper.kernels import Likelihood, add_likelihood, copy_tall, multiply_short_side
+from binrrr_cli.core.paper.simd import Array, compiled, full, inner, lanes, load, store, total
+from binrrr_cli.core.paper.simd_math import SET, copy, fill, multiply, orthonormalise
 
 _MOST_POWER_STEPS = 30
 _SETTLED = 1e-11  # the change in the projector at which subspace iteration stops

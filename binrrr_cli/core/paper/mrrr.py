@@ -10,11 +10,11 @@ from typing import Literal
 import numpy as np
 from scipy.linalg import lapack
 
-from binrrr_cli.core import mrrr_kernels as kernels
 from binrrr_cli.core import progress, splits
+from binrrr_cli.core.paper import mrrr_kernels as kernels
+from binrrr_cli.core.paper.simd import padded
+from binrrr_cli.core.paper.target import blocked, require_suitable, with_ones
 from binrrr_cli.core.scaling import Scaling
-from binrrr_cli.core.simd import padded
-from binrrr_cli.core.target import blocked, require_suitable, with_ones
 from binrrr_cli.core.types import Floats, Ints, Labels, PointFit, Problem
 
 Protocol = Literal["published", "corrected"]

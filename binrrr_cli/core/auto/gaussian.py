@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binrrr_cli.core.cells import Cells
-from binrrr_cli.core.sites import Sites, cavity_variance
+from binrrr_cli.core.auto.cells import Cells
+from binrrr_cli.core.auto.sites import Sites, cavity_variance
 from binrrr_cli.core.types import Floats, Labels
 
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from binrrr_cli.core.auto.neighbours import REACHES
 from binrrr_cli.core.links import logistic
-from binrrr_cli.core.neighbours import REACHES
 from binrrr_cli.core.types import Floats, Ints, Labels
 
 # The terms: the linear part, the curved part, the neighbourhoods, the tilt and the shift.

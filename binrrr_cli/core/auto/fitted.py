@@ -8,15 +8,15 @@ from statistics import NormalDist
 
 import numpy as np
 
-from binrrr_cli.core import blend
 from binrrr_cli.core.arrays import blocks
-from binrrr_cli.core.cells import Cells, as_table
-from binrrr_cli.core.factors import Beliefs, Factors
-from binrrr_cli.core.gaussian import Without
-from binrrr_cli.core.identity import fingerprints, origins
+from binrrr_cli.core.auto import blend
+from binrrr_cli.core.auto.cells import Cells, as_table
+from binrrr_cli.core.auto.factors import Beliefs, Factors
+from binrrr_cli.core.auto.gaussian import Without
+from binrrr_cli.core.auto.identity import fingerprints, origins
+from binrrr_cli.core.auto.parts import Parts, Views
+from binrrr_cli.core.auto.sites import mean_probability, moderation, switch
 from binrrr_cli.core.links import logistic, logit
-from binrrr_cli.core.parts import Parts, Views
-from binrrr_cli.core.sites import mean_probability, moderation, switch
 from binrrr_cli.core.types import AnyLabels, Diagnostics, Effects, Fit, Floats, Ints
 
 

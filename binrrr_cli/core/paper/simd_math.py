@@ -8,7 +8,7 @@ import math
 import numpy as np
 from llvmlite import binding
 
-from binrrr_cli.core.simd import (
+from binrrr_cli.core.paper.simd import (
     TILE_ROWS,
     Array,
     Vector,

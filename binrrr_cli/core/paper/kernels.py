@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from binrrr_cli.core.simd import (
+from binrrr_cli.core.paper.simd import (
     TILE_ROWS,
     Array,
     Vector,
@@ -23,7 +23,7 @@ from binrrr_cli.core.simd import (
     store,
     total,
 )
-from binrrr_cli.core.simd_math import (
+from binrrr_cli.core.paper.simd_math import (
     ADD,
     SET,
     add,

@@ -15,10 +15,10 @@ import numpy as np
 
 from binrrr_cli.core import progress
 from binrrr_cli.core.arrays import pair_products
-from binrrr_cli.core.cells import Cells
+from binrrr_cli.core.auto.cells import Cells
+from binrrr_cli.core.auto.sites import Sites, moderation
 from binrrr_cli.core.links import logit
 from binrrr_cli.core.prevalence import rates
-from binrrr_cli.core.sites import Sites, moderation
 from binrrr_cli.core.types import Floats, Ints
 
 MOST_FACTORS = 48

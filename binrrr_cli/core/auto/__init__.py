@@ -1,0 +1,1 @@
+"""The default method, `auto`, and its linear part. Start at method.py."""
