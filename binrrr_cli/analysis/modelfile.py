@@ -29,6 +29,7 @@ CLASSES = {
     "scaling": "core.scaling.Scaling",
     "point-fit": "core.types.PointFit",
     "auto-fit": "core.auto.fitted.AutoFit",
+    "factor-fit": "core.auto.fitted.FactorFit",
     "parts": "core.auto.parts.Parts",
     "linear": "core.auto.linear.Linear",
     "posterior": "core.auto.gaussian.Posterior",

@@ -1,4 +1,4 @@
-"""Array work in bounded memory."""
+"""Array work in bounded memory and time."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -22,3 +22,13 @@ def pair_products(
         pairs = left.take(rows[part], axis=0), right.take(columns[part], axis=0)
         np.einsum("ck,ck->c", *pairs, out=out[part])
     return out
+
+
+def principal_axes(X: NDArray[Any], least: float) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The squared singular values of X above `least` times the largest, in falling order, and the
+    right singular vectors as columns. The smaller Gram matrix gives them faster than an SVD."""
+    tall = X.shape[1] <= len(X)
+    values, vectors = np.linalg.eigh(X.T @ X if tall else X @ X.T)
+    kept = np.flatnonzero(values > least * values.max(initial=0))[::-1]
+    values, vectors = values[kept], vectors[:, kept]
+    return values, vectors if tall else X.T @ (vectors / np.sqrt(values))

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from binrrr_cli.core.arrays import principal_axes
 from binrrr_cli.core.donors import MOST_COLUMNS, Donors
 from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.types import Floats
@@ -138,10 +139,8 @@ def _covariance(Z: Floats, gaps: np.ndarray) -> tuple[Floats, Floats]:
 
 def _components(Z: Floats, count: int) -> Floats:
     """The leading principal axes, each as long as its standard deviation."""
-    n, p = Z.shape
-    values, vectors = np.linalg.eigh((Z.T @ Z if p <= n else Z @ Z.T) / n)
-    values, vectors = values[::-1][:count], vectors[:, ::-1][:, :count].copy()
-    return (vectors * np.sqrt(values.clip(0))).T if p <= n else vectors.T @ Z / np.sqrt(n)
+    values, axes = principal_axes(Z, 1e-10)
+    return (axes[:, :count] * np.sqrt(values[:count] / len(Z))).T
 
 
 def _shrunk(components: Floats, shrinkage: float) -> tuple[Floats, Floats]:

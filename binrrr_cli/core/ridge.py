@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from binrrr_cli.core import progress, splits
+from binrrr_cli.core.arrays import principal_axes
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.links import logistic, logit
 from binrrr_cli.core.metrics import log_losses
@@ -52,11 +53,8 @@ def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> Point
 
 def _principal_design(X: Floats) -> tuple[Floats, Floats]:
     """A column of ones beside X on its principal axes, and those axes."""
-    n, p = X.shape
-    values, vectors = np.linalg.eigh(X.T @ X if p <= n else X @ X.T)
-    kept = values > 1e-10 * values.max(initial=0)
-    axes = vectors[:, kept] if p <= n else X.T @ (vectors[:, kept] / np.sqrt(values[kept]))
-    return np.column_stack([np.ones(n), X @ axes]), axes
+    axes = principal_axes(X, 1e-10)[1]
+    return np.column_stack([np.ones(len(X)), X @ axes]), axes
 
 
 def _tuned(

@@ -77,6 +77,21 @@ def test_intervals_cover(method, p, q, strength):
     assert np.mean(coverage[0.5]) < 0.85 - error
 
 
+def test_a_row_effect_is_no_doubt_about_the_curve():
+    coverage, widths = [], []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((500, 5))
+        scores = np.c_[1 - X[:, 0] ** 2, np.sin(2 * X[:, 1]), X[:, 2]] @ low_rank(rng, 3, 15) / 1.5
+        model = fit(X[:200], labels(scores[:200] + rng.normal(0, 1.5, (200, 1)), rng))
+        truth = expit(scores[200:, :, None] + rng.normal(0, 1.5, 200)).mean(axis=2)
+        lower, upper = model.interval(X[200:], 0.9)
+        coverage.append(np.mean((lower <= truth) & (truth <= upper)))
+        widths.append(np.mean(upper - lower))
+    assert np.mean(coverage) > 0.9 - 2 * np.std(coverage, ddof=1) / np.sqrt(6)
+    assert np.mean(widths) < 0.6  # 0.8 with the row effect counted in
+
+
 def hellinger(p, q):
     return np.mean((p**0.5 - q**0.5) ** 2 + ((1 - p) ** 0.5 - (1 - q) ** 0.5) ** 2)
 

@@ -67,6 +67,13 @@ def test_every_method_comes_back_as_it_was(survey, method):
     assert saved(loaded, "again").read_bytes() == Path("m").read_bytes()
 
 
+def test_row_factors_alone_come_back(survey):
+    data = frame_dataset(None, survey[1])
+    model, X = Model.train(data, "auto", {}), np.empty((len(data.Y), 0))
+    loaded = modelfile.load(saved(model))
+    assert np.array_equal(loaded.fit.probabilities(X, data.Y), model.fit.probabilities(X, data.Y))
+
+
 def test_plain_values_keep_their_types(model):
     values = {"a": [1, (2.0, None)], "b": {3: True}, "class": "model", "far": -np.inf}
     assert repr(modelfile.load(saved(replace(model, settings=values))).settings) == repr(values)
@@ -117,7 +124,7 @@ def add_current_format():
     folder = FORMATS / str(modelfile.FORMAT)
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(0)
-    u, v, factor = rng.normal(size=(3, 120))
+    u, v, factor = np.tile(rng.normal(size=(3, 60)), 2)  # each row has a twin, for the neighbours
     X = pd.DataFrame({"u": u, "v": u + v, "kind": np.where(v > 0, "wet", "dry")}).round(2)
     effects = np.column_stack([u, u**2 - 1, v, factor]) @ rng.normal(0, 1.5, (4, 6))
     Y = pd.DataFrame(effects + rng.logistic(size=(120, 6)) > 0).add_prefix("y") * 1

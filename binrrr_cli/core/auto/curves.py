@@ -10,6 +10,7 @@ from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.auto.cells import Cells
 from binrrr_cli.core.auto.distance import Metric, distances
 from binrrr_cli.core.auto.gaussian import Posterior, Without
+from binrrr_cli.core.auto.sites import moderation
 from binrrr_cli.core.auto.variational import Regression
 from binrrr_cli.core.types import AnyLabels, Floats, Ints
 
@@ -107,6 +108,12 @@ class Curves:
         features = self.kernel.features(places, origins)
         unseen = np.maximum(self.usual_length - np.vecdot(features, features), 0)
         return self.posterior.moments(features, unseen, without)
+
+    def total_variance(self, mean: Floats, variance: Floats) -> Floats:
+        """Of the curve itself, once the nugget is averaged out: that is noise, not doubt."""
+        nugget = self.posterior.prior_variances(max(self.usual_length - 1, 0))
+        doubt = self.posterior.total_variance(mean, np.maximum(variance - nugget, 0))
+        return doubt * moderation(nugget) ** 2
 
 
 def _adapted(kernel: Kernel, places: Floats, features: Floats, regression: Regression) -> Kernel:

@@ -12,6 +12,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from binrrr_cli.core import progress
 from binrrr_cli.core.arrays import pair_products
@@ -72,7 +73,9 @@ class Factors:
     def count(self) -> int:
         return self.loadings.means.shape[1] - 1
 
-    def infer(self, cells: Cells, offsets: Floats | None, trained: Floats, dtype: type) -> Beliefs:
+    def infer(
+        self, cells: Cells, offsets: Floats | None, trained: NDArray[np.bool_], dtype: type
+    ) -> Beliefs:
         """The factors of rows with these known cells. `trained` marks rows that the loadings were
         learned from: their own mark on the loadings must not count as evidence again."""
         rows = _prior_rows(cells.shape[0], self.count, dtype)
@@ -134,7 +137,7 @@ class _Fit:
             )
             if self.count:
                 self._rows, more = _step_rows(
-                    sites, self._rows, self.loadings, self.leverages[1], 1.0
+                    sites, self._rows, self.loadings, self.leverages[1], True
                 )
                 moved += more
             self._learn_prior()
@@ -200,7 +203,11 @@ def _echo(sites: Sites, other: Beliefs, leverage: float, axis: int) -> Floats:
 
 
 def _step_rows(
-    sites: Sites, rows: Beliefs, loadings: Beliefs, leverage: float, trained: Floats | float
+    sites: Sites,
+    rows: Beliefs,
+    loadings: Beliefs,
+    leverage: float,
+    trained: NDArray[np.bool_] | bool,
 ) -> tuple[Beliefs, float]:
     factors = np.arange(1, rows.means.shape[1])
     loadings, prior = (

@@ -90,6 +90,10 @@ class Posterior:
         change a score's sign, and so stays out of the predictions."""
         return variance + self.scale_variances * (mean - self.intercepts) ** 2
 
+    def prior_variances(self, unseen: float) -> Floats:
+        """Of each response's score, along a feature of that squared length that no row had."""
+        return self._variances(np.zeros_like(self.uncertainty[:1]), np.full(1, unseen, np.float32))
+
     def contrasts(self, changes: Floats, unseen: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of what each change in the features adds to each score."""
         mean, spread = self._project(design_of(changes, self.feature_basis, 0.0))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from binrrr_cli.core.arrays import principal_axes
 from binrrr_cli.core.auto.cells import Cells
 from binrrr_cli.core.auto.gaussian import Posterior, Without
-from binrrr_cli.core.auto.spectral import eigen
 from binrrr_cli.core.auto.variational import Regression
 from binrrr_cli.core.prevalence import rates
 from binrrr_cli.core.scaling import Scaling
@@ -29,8 +29,9 @@ class Linear:
         scaling = Scaling.learn(X)
         features = scaling.apply(X).astype(np.float32)
         variance = _FIRST_SCORE_VARIANCE / max(int(np.count_nonzero(scaling.factor)), 1)
-        row_space = _row_space(features) if X.shape[1] > len(X) else None
-        if row_space is not None:
+        row_space = None
+        if X.shape[1] > len(X) and features.any():
+            row_space = principal_axes(features, 1e-5)[1]
             features = features @ row_space
         # No response is rarer than the switched labels, and from above ε would swallow such a one.
         rate = rates(cells.matrix(cells.labels))
@@ -65,9 +66,3 @@ class Linear:
         features = scaled @ self.row_space
         unseen = np.vecdot(scaled, scaled) - np.vecdot(features, features)
         return features, np.maximum(unseen, 0)
-
-
-def _row_space(features: Floats) -> Floats:
-    values, vectors = eigen(features @ features.T)
-    kept = values >= 1e-5 * values[-1]
-    return features.T @ (vectors[:, kept] / np.sqrt(values[kept] + 1e-30))

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
-from functools import cache
+from contextlib import nullcontext
+from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from binrrr_cli.core import progress
 from binrrr_cli.core.auto import blend
 from binrrr_cli.core.auto.cells import Cells, as_table
 from binrrr_cli.core.auto.factors import Factors
-from binrrr_cli.core.auto.fitted import AutoFit
+from binrrr_cli.core.auto.fitted import AutoFit, FactorFit
 from binrrr_cli.core.auto.identity import fingerprints, shuffled
 from binrrr_cli.core.auto.parts import Effort, Parts
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.links import logit
 from binrrr_cli.core.splits import folds
-from binrrr_cli.core.types import Floats, Ints, Problem
+from binrrr_cli.core.threads import one_thread
+from binrrr_cli.core.types import Fit, Floats, Problem
 
 MOST_DIMENSIONS = 8000  # of the linear part: the smaller of rows and covariates
 
@@ -35,7 +34,7 @@ class Settings:
     curved: bool = True
 
 
-def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> AutoFit:
+def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> Fit:
     n, p = problem.X.shape
     if min(n, p) > MOST_DIMENSIONS:
         raise InputError(
@@ -44,18 +43,19 @@ def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> AutoF
         )
     problem = shuffled(problem, rng)
     X, Y = problem.X, problem.Y
-    observed = np.asarray((Y != 0).sum(axis=0))
-    fitted = AutoFit(p, observed, fingerprints(X, Y), None, np.zeros(blend.PARTS + 2), None)
-    with _threads_for(X.size + n * Y.shape[1]):
+    # NumPy and SciPy each bring a pool of threads, and on small matrices they only fight.
+    with one_thread() if X.size + n * Y.shape[1] < 2**21 else nullcontext():
         if not np.ptp(X, axis=0).any():
-            return replace(fitted, factors=Factors.learn(Cells.of(Y), None, rng))
+            return FactorFit(Factors.learn(Cells.of(Y), None, rng), fingerprints(X, Y), p)
         weights = _held_out_weights(problem, settings.curved, rng)
         progress.advance("fitting all rows", 0, 1)
-        fitted = replace(fitted, parts=Parts.learn(problem, weights, _FULL), weights=weights)
-        sample = problem.take(_informative_rows(problem))
-        cells = Cells.of(sample.Y)
-        offsets = fitted.offsets(sample.X, sample.Y, cells)
-        return replace(fitted, factors=Factors.learn(cells, offsets, rng))
+        parts = Parts.learn(problem, weights, _FULL)
+        # Enough rows to give the rarest observed response all the labels that it could use.
+        share = min(_SAMPLE_ROWS / max(parts.observed.min(), 1), 1.0)
+        first = problem.take(np.arange(round(share * n)))
+        cells = Cells.of(first.Y)
+        factors = Factors.learn(cells, parts.left_out_scores(first, cells), rng)
+        return AutoFit(factors, fingerprints(X, Y), parts)
 
 
 def _held_out_weights(problem: Problem, curved: bool, rng: np.random.Generator) -> Floats:
@@ -85,22 +85,3 @@ def _held_out_weights(problem: Problem, curved: bool, rng: np.random.Generator) 
     if not labels.any():
         return blend.linear_alone()
     return blend.learn_weights(np.vstack(bases), np.hstack(logits), labels, units[rows])
-
-
-def _informative_rows(problem: Problem) -> Ints:
-    """The first rows that hold, for every response, as many labels as its loadings could use."""
-    counts = np.asarray((problem.Y != 0).sum(axis=0))
-    share = min(_SAMPLE_ROWS / max(counts.min(), 1), 1.0)
-    return np.arange(round(share * len(problem.X)))
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (only a loaded library can be limited)
-
-    return ThreadpoolController()
-
-
-def _threads_for(size: int) -> AbstractContextManager[object]:
-    """NumPy and SciPy each bring a pool of BLAS threads, and on small matrices they only fight."""
-    return _blas().limit(limits=1, user_api="blas") if size < 2**21 else nullcontext()
