@@ -124,10 +124,12 @@ def add_current_format():
     folder = FORMATS / str(modelfile.FORMAT)
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(0)
-    u, v, factor = np.tile(rng.normal(size=(3, 60)), 2)  # each row has a twin, for the neighbours
+    u, v, factor = rng.normal(size=(3, 120))
     X = pd.DataFrame({"u": u, "v": u + v, "kind": np.where(v > 0, "wet", "dry")}).round(2)
     effects = np.column_stack([u, u**2 - 1, v, factor]) @ rng.normal(0, 1.5, (4, 6))
     Y = pd.DataFrame(effects + rng.logistic(size=(120, 6)) > 0).add_prefix("y") * 1
+    # Some rows come twice, so that neighbours are worth keeping.
+    X, Y = (pd.concat([table, table[:60]], ignore_index=True) for table in (X, Y))
     X = X.mask(rng.random(X.shape) < 0.1)
     X[:12].to_csv(folder / "X.csv")
     Y.iloc[:6, :3].to_csv(folder / "given.csv")
