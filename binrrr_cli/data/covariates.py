@@ -33,7 +33,10 @@ def typed(
             if (lowest := np.fmin.reduce(values)) in _USUAL_CODES:
                 notes.append(f"'{name}' holds {lowest:g}; give --na {lowest:g} if that is a code.")
         elif _labels_rows(words := table.words(name)):
-            notes.append(f"Left out '{name}': text that differs in every row predicts nothing.")
+            notes.append(
+                f"Left out '{name}': text that differs in every row predicts nothing. "
+                f"--id '{name}' names the rows by it."
+            )
         else:
             _refuse_units(table, name, words)
             columns[name], merged = merge_spellings(words)

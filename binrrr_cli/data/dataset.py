@@ -13,12 +13,12 @@ import pandas as pd
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.types import Ints, Labels
 from binrrr_cli.data import covariates
-from binrrr_cli.data.join import Rows, first_column_id, join
+from binrrr_cli.data.join import MANY_ROWS, Rows, first_column_id, join, numbers_rows
 from binrrr_cli.data.read import TableFile, read_table
 from binrrr_cli.data.reading import Reading
 from binrrr_cli.data.responses import Coding
 from binrrr_cli.data.spelling import counted, folded, listed
-from binrrr_cli.data.table import UNNAMED, Table, match_names
+from binrrr_cli.data.table import UNNAMED, Table, Text, match_names
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,19 @@ def read_dataset(x_path: Path | None, y_path: Path, reading: Reading) -> Dataset
         y, x = matched.left.take(matched.left_rows), matched.right.take(matched.right_rows)
         rows = f"{counted(len(y.table), 'row')}, matched {matched.how}"
         notes = [*x.table.notes, *y.table.notes, *matched.notes]
-    return assemble(x, y, reading, rows, notes)
+    data = assemble(x, y, reading, rows, notes)
+    serials = [
+        f"'{name}' numbers the rows, yet is a covariate; if it is an id, give --id or --drop."
+        for name, column in data.covariates.columns.items()
+        if not isinstance(column, Text) and numbers_rows(column)
+    ]
+    return replace(data, notes=(*data.notes, *serials))
 
 
 def assemble(x: Rows, y: Rows, reading: Reading, rows: str, notes: Sequence[str] = ()) -> Dataset:
     """From covariates and responses in the same rows, which `rows` describes."""
     responses = _response_names(_usable(y.table, reading), reading)
+    _refuse_ids(y.table.select(responses), reading)
     coding = Coding.learn(y.table, responses, reading)
     Y = coding.apply(y.table, responses)
     table = _usable(x.table, reading).without(responses if x is y else [])
@@ -117,6 +124,8 @@ def _read_pair(x_path: Path, y_path: Path, reading: Reading) -> tuple[Rows, Rows
         reading = replace(reading, id=shared.pop(shared.index(first) if first in shared else 0))
         if not shared and y.text(reading.id or "").counts().max() > max(2, len(y) / 4):
             shared = [reading.id or ""]  # too few values for an id: a response, or a category
+    elif reading.id is None and UNNAMED in x.columns and UNNAMED in y.columns:
+        reading = replace(reading, id=UNNAMED)
     if shared:
         raise InputError(
             f"{x.source} and {y.source} both have {listed(shared)}. They may share only the id, "
@@ -159,6 +168,34 @@ def _response_names(table: Table, reading: Reading) -> list[str]:
     if not chosen:
         raise InputError(f"{table.source} has no response column; check its separator and header")
     return [name for name in table.names if name in chosen]
+
+
+def _refuse_ids(responses: Table, reading: Reading) -> None:
+    """An id column that was not recognised would pass for counts, or for a column of "no"."""
+    if len(responses) < MANY_ROWS or len(responses.names) < 2:
+        return
+    for name in responses.names:
+        start = responses.select([name]).take(slice(MANY_ROWS))  # a quick look clears nearly all
+        if len(start.text(name).levels) == MANY_ROWS and _is_id(responses, name, reading):
+            raise InputError(
+                f"{responses.source}, column '{name}': a different value in every row, as in an id "
+                f"and unlike a response. Give --id '{name}' (with the same header in both tables), "
+                f"or --drop '{name}', or --threshold 0 if these are counts"
+            )
+
+
+def _is_id(responses: Table, name: str, reading: Reading) -> bool:
+    if sum(map(bool, responses.words(name).levels)) < len(responses):
+        return False
+    values = responses.numbers(name)
+    if np.isnan(values).all() or numbers_rows(values):
+        return True
+    if reading.threshold is not None or not np.array_equal(values, values.round()):
+        return False
+    # An abundant species can differ in every row too, but only among other large counts.
+    return not any(
+        (responses.numbers(other) > 9).any() for other in responses.without([name]).names
+    )
 
 
 def _groups(x: Table, y: Table, reading: Reading) -> Ints | None:

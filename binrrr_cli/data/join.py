@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from binrrr_cli.core.errors import InputError
-from binrrr_cli.core.types import Ints
+from binrrr_cli.core.types import Floats, Ints
 from binrrr_cli.data.spelling import counted, folded, is_answer, is_number, listed
 from binrrr_cli.data.table import UNNAMED, Table, Text
+
+MANY_ROWS = 10  # from here on, a different value in every row suggests an id
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,19 @@ class Join:
 
 
 def first_column_id(table: Table, taken: Collection[str | None] = ()) -> str | None:
-    """The first column, if it is named id, unnamed, or all distinct text; else one named id."""
+    """The first column, if it is unnamed or all distinct text; else one named id."""
     first = table.names[0]
-    if first not in taken and (first == UNNAMED or _is_distinct_text(table.text(first))):
-        return first
-    return next((name for name in table.names if folded(name) == "id" and name not in taken), None)
+    named = next((name for name in table.names if folded(name) == "id" and name not in taken), None)
+    if first == UNNAMED:  # R and pandas put row numbers before a table's own id column
+        return named if named and all(map(str.isdigit, table.text(first).levels)) else first
+    return first if first not in taken and _is_distinct_text(table.text(first)) else named
+
+
+def numbers_rows(values: Floats) -> bool:
+    """Whether the values are consecutive whole numbers in some order, and too many for chance."""
+    if len(values) < MANY_ROWS or values.max() != values.min() + len(values) - 1:
+        return False
+    return np.array_equal(np.sort(values), np.floor(values.min()) + np.arange(len(values)))
 
 
 def join(left: Rows, right: Rows) -> Join:
@@ -118,7 +128,7 @@ def _require_distinct(table: Table, name: str, ids: Text) -> None:
         raise InputError(
             f"{table.source}: the id '{ids.levels[repeated]}' is repeated, in rows {first} and "
             f"{second} of column '{name}'. Give each row its own id; if this column is not the "
-            "id, name the one that is with --id, or leave this one out with --drop"
+            "id, name the one that is with --id, or give this one to --group or --drop"
         )
 
 

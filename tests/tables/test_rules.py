@@ -202,3 +202,38 @@ def test_a_column_of_names_is_left_out_and_said():
 def test_an_option_that_names_no_column_is_refused(option):
     with pytest.raises(InputError, match=f"no column 'z' for --{option}"):
         read("x 1 2", "y 1 0", **{option: ("z",)})
+
+
+def twelve(header, row):
+    return " ".join([header, *map(row, range(12))])
+
+
+@pytest.mark.parametrize(
+    ("row", "options"),
+    [
+        (lambda i: f"{i % 2},s{i}", {}),
+        (lambda i: f"{i % 2},s{i}", {"positive": ("1",)}),
+        (lambda i: f"{i % 2},{14000 + 37 * (5 * i % 12)}", {}),
+        (lambda i: f"{i % 2 * 40},{12 - i}", {}),
+        (lambda i: f"{i % 5 + 1},{i}", {"threshold": 3}),
+    ],
+)
+def test_an_id_does_not_pass_for_a_response(row, options):
+    with pytest.raises(InputError, match="--id 'member'"):
+        read(None, twelve("y,member", row), **options)
+    assert read(None, twelve("y,member", row), id="member", **options).responses == ("y",)
+
+
+def test_counts_may_differ_in_every_row():
+    assert read(None, twelve("u,v", lambda i: f"{i % 3 * 8},{i * i}")).responses == ("u", "v")
+
+
+def test_a_covariate_that_numbers_the_rows_is_pointed_out():
+    data = read(None, twelve("plot,x,y", lambda i: f"{i},{i * i},{i % 2}"), responses=("y",))
+    assert [note[:6] for note in data.notes if "numbers the rows" in note] == ["'plot'"]
+
+
+def test_row_numbers_give_way_to_an_id_column_unless_they_join_the_tables():
+    data = read(None, ",id,x,y 1,30,1,1 2,10,2,0", responses=("y",))
+    assert (data.ids, data.covariates.names) == (["30", "10"], ["x"])
+    assert pairs(read(",id,x 1,2,1 2,1,2", ",y 1,1 2,0")) == [(1, 1), (2, -1)]
