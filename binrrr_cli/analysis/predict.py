@@ -97,10 +97,13 @@ def _read_given(
     matched = join(rows, known)
     table = matched.right.table
     labels, names = model.given_labels(table, reading)
+    if not reading.positive and reading.threshold is None:
+        model.coding.refuse_another(table, names)
     given = np.zeros((len(matched.left.table), len(model.responses)), np.int8)
     given[matched.left_rows] = labels[matched.right_rows]
     notes = [
-        f"Given {counted(np.count_nonzero(given), 'known response')} for "
+        f"Given {counted(np.count_nonzero(given), 'known response')} "
+        f"({np.count_nonzero(given > 0):,} yes) for "
         f"{counted(np.count_nonzero(given.any(axis=1)), 'row')}, matched {matched.how}.",
         *table.notes,
         *matched.notes,

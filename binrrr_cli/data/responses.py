@@ -26,6 +26,7 @@ from binrrr_cli.data.spelling import (
 from binrrr_cli.data.table import Table, Text
 
 _CODES = frozenset(int(digit * length) for digit in "789" for length in range(2, 7))
+_MOST_NEGATIVE = 10
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,31 @@ class Coding:
     def apply(self, table: Table, names: Sequence[str]) -> Labels:
         table = replace(table, na=(*table.na, *self.na))
         is_explicit = self.positive or self.threshold is not None
-        if not is_explicit and _are_counts(table, names) and not self.counts:
+        if not is_explicit and _are_counts(table, names, self.counts) and not self.counts:
             value, place = _first(table, names, lambda values: values > 1)
             raise InputError(
                 f"{place}: {value} among responses that the model knows as yes or no; "
                 f"give --na {value} if it marks a missing value, or --threshold 0 for counts"
             )
         return self._code(table, names)
+
+    def refuse_another(self, table: Table, names: Sequence[str]) -> None:
+        """Refuse a table in another coding, which `positive` or `threshold` would misread."""
+        table = replace(table, na=(*table.na, *self.na))
+        values = set(map(_key, _values(table, names)))
+        if self.positive and len(self.negative) < _MOST_NEGATIVE:
+            rule = f"--positive '{self.positive[0]}'"
+            foreign = values - {*map(_key, self.positive), *self.negative, *NO, "0"}
+        elif self.threshold is not None and values <= {"0", "1"}:
+            rule = f"--threshold {spell(self.threshold)}"
+            foreign = {each for each in values if (int(each) > self.threshold) != (each == "1")}
+        else:
+            return
+        if foreign:
+            raise InputError(
+                f"{table.source} holds {listed(sorted(foreign))}, which the model's {rule} may "
+                "misread. Say what counts as yes in this table, with --positive or --threshold"
+            )
 
     def _code(self, table: Table, names: Sequence[str]) -> Labels:
         Y = np.empty((len(names), len(table)), np.int8)
@@ -88,14 +107,11 @@ class Coding:
         )
 
     def _other_values(self, table: Table, names: Sequence[str]) -> tuple[str, ...]:
-        def key(value: str) -> str:
-            return spell(number(value)) or folded(value)
-
-        others = sorted(set(map(key, _values(table, names))) - set(map(key, self.positive)))
+        others = sorted(set(map(_key, _values(table, names))) - set(map(_key, self.positive)))
         codes = [value for value in others if abs(number(value)) in _CODES]
         if codes and len(others) > 1:
             raise _code_error(table, names, number(codes[0]), "--threshold T to split the values")
-        return tuple(others[:10])
+        return tuple(others[:_MOST_NEGATIVE])
 
     def _labels(self, table: Table, name: str) -> np.ndarray:
         values, column = table.numbers(name), table.columns[name]
@@ -129,8 +145,8 @@ class Coding:
         place = table.place(name, table.text(name).where(word.__eq__).argmax())
         raise InputError(
             f"{place}: '{word}' is neither yes nor no. Give --positive VALUE to say what counts "
-            f"as yes, --na '{word}' if it marks a missing value, or --drop '{name}' if the column "
-            "is not a response"
+            f"as yes, --na '{word}' if it marks a missing value, or --id or --drop '{name}' if "
+            "the column is not a response"
         )
 
     def _require_both_classes(self, table: Table, names: Sequence[str], Y: Labels) -> None:
@@ -167,6 +183,10 @@ class Coding:
         return tuple((own_no or no, own_yes or yes) for own_no, own_yes in own)
 
 
+def _key(value: str) -> str:
+    return spell(number(value)) or folded(value)
+
+
 def _spelling(table: Table, name: str, rows: np.ndarray) -> str:
     if not rows.any():
         return ""
@@ -199,7 +219,7 @@ def _first(
     return spell(table.numbers(name)[row]), table.place(name, row)
 
 
-def _are_counts(table: Table, names: Sequence[str]) -> bool:
+def _are_counts(table: Table, names: Sequence[str], expected: bool = False) -> bool:
     """True for counts and False for 0/1 or -1/1. Any other numbers are refused."""
     seen = np.sort(pd.unique(np.concatenate([table.numbers(name) for name in names])))
     seen = seen[np.isfinite(seen)]
@@ -215,7 +235,7 @@ def _are_counts(table: Table, names: Sequence[str]) -> bool:
             f"{place}: the responses mix -1, 0 and 1. Give --na 0 if 0 means not observed, "
             "--na -1 if -1 does, or --threshold 0 if both mean no"
         )
-    if (code := _code_among(seen)) is not None:
+    if (code := _code_among(seen, expected)) is not None:
         raise _code_error(table, names, code, "--threshold 0 to count every value above 0 as yes")
     return bool((seen > 1).any())
 
@@ -228,14 +248,15 @@ def _code_error(table: Table, names: Sequence[str], code: float, otherwise: str)
     )
 
 
-def _code_among(seen: Floats) -> float | None:
+def _code_among(seen: Floats, counts: bool) -> float | None:
     """A number that stands apart from the sorted others, as 99 or -999 does for "not measured"."""
     if set(seen) <= {-1, 0, 1}:
         return None
     if seen[0] < -1 or (seen[0] == -1 and 0 in seen):
         return float(seen[0])
     above = seen[seen > 1]
-    beside_yes_and_no = seen[0] == -1 or (1 in seen and len(above) <= 2 and above[0] >= 7)
+    is_isolated = not counts and 1 in seen and len(above) <= 2 and above[0] >= 7
+    beside_yes_and_no = seen[0] == -1 or is_isolated
     beyond_counts = (
         code for code in above if code in _CODES and code > 5 * seen[seen < code].max(initial=0)
     )

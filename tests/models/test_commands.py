@@ -204,3 +204,24 @@ def test_the_tutorial_runs_as_typed(folder, call, monkeypatch):
             else:
                 assert program == "binrrr"
                 call(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("coding", "option", "known"),
+    [({0: 1, 1: 2}, "--positive=2", "yes"), ({0: 2.5, 1: 7.5}, "--threshold=5", "1")],
+)
+def test_given_in_another_coding_is_not_misread(survey, call, coding, option, known):
+    survey[1].replace(coding).to_csv("Y.csv")
+    call("fit", "X.csv", "Y.csv", option, "--method", "ridge", "--out", "m")
+    call("predict", "m", "X.csv", "--given", "Y.csv")
+    Path("known.csv").write_text(f"site,a\ns00,{known}\n")
+    predict = ("predict", "m", "X.csv", "--given", "known.csv")
+    assert "with --positive or --threshold" in call(*predict, code=2).stderr
+    assert "(1 yes)" in call(*predict, "--positive", known).stderr
+
+
+def test_a_few_given_counts_are_not_taken_for_codes(survey, call):
+    survey[1].mul(np.arange(60), axis=0).to_csv("Y.csv")
+    call("fit", "X.csv", "Y.csv", "--method", "ridge", "--out", "m")
+    Path("known.csv").write_text("site,a,b,c\ns00,12,1,0\n")
+    assert "(2 yes)" in call("predict", "m", "X.csv", "--given", "known.csv").stderr
