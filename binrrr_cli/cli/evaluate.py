@@ -14,6 +14,8 @@ from binrrr_cli.render import FORMATS, format_for
 if TYPE_CHECKING:
     from binrrr_cli.data.dataset import Dataset
 
+_READ_LONG = ("auto", "linear", "nuclear", "prevalence")
+
 
 def _count_or_file(context: click.Context, parameter: click.Parameter, value: str) -> int | Path:
     kind = click.IntRange(min=2) if value.lstrip("-").isdecimal() else options.INPUT
@@ -86,6 +88,8 @@ def evaluate(
     by_cells = y_alone or holdout == "cells"
     if "nuclear" in map(str.lower, names) and not by_cells:
         raise click.UsageError("nuclear predicts no new rows; give --holdout cells")
+    if long and (dense := [name for name in names if name.lower() not in _READ_LONG]):
+        raise click.UsageError(f"{dense[0]} needs Y as a wide table; --long takes auto and nuclear")
     from binrrr_cli.experiment.evaluate import choose_methods, cross_validate
     from binrrr_cli.render.evaluation import Report
     from binrrr_cli.render.page import Notice

@@ -26,6 +26,8 @@ Command = Callable[..., Any]
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
+# Text under one of these names would not open in the program that the name calls up.
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".docx", ".pdf", ".png", ".gz")
 
 
 def finite(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
@@ -136,11 +138,15 @@ def say(*notes: str) -> None:
 
 
 def check_output(path: Path | None, *inputs: Path | None) -> None:
-    """Refuse, before any work, an output that would replace an input or has no folder."""
+    """Refuse, before any work, an output that would replace an input or cannot be written."""
     if path is None:
         return
     if path.exists() and any(each and path.samefile(each) for each in inputs):
         raise InputError(f"--out {path} is an input of this command; choose another name")
+    if path.suffix.lower() in _NOT_WRITTEN:
+        raise InputError(
+            f"--out {path}: binrrr writes no {path.suffix} files; for a table use .csv"
+        )
     if not path.parent.is_dir():
         raise InputError(f"--out {path}: there is no folder {path.parent}; create it first")
 

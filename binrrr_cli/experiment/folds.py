@@ -8,10 +8,11 @@ from binrrr_cli.core import splits
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.types import Ints
 from binrrr_cli.data.dataset import Dataset
-from binrrr_cli.data.join import Rows, join
+from binrrr_cli.data.join import Rows, join, numbers_rows
 from binrrr_cli.data.read import read_table
 from binrrr_cli.data.reading import Reading
 from binrrr_cli.data.spelling import listed
+from binrrr_cli.data.table import UNNAMED, Table
 
 
 def random_folds(size: int, count: int, seed: int, groups: Ints | None, unit: str) -> Ints:
@@ -26,9 +27,7 @@ def read_folds(path: Path, data: Dataset) -> Ints:
     """Each row's fold, from a table of `id, fold`."""
     table = read_table(path, Reading(), ["fold", data.id_name or "id"])
     fold = table.require("fold", "--folds")
-    others = table.without([fold]).names
-    id_name = table.find(data.id_name or "id") or next(iter(others), None)
-    matched = join(Rows(data.covariates, data.id_name, data.ids), Rows.of(table, id_name))
+    matched = join(Rows(data.covariates, data.id_name, data.ids), _fold_rows(table, fold, data))
     if data.ids and len(matched.left_rows) < len(data.ids):
         lacking = np.delete(np.array(data.ids, object), matched.left_rows)
         raise InputError(f"{path} gives no fold for {listed(list(lacking))}; add a row for each")
@@ -48,3 +47,19 @@ def read_folds(path: Path, data: Dataset) -> Ints:
                 "keep each group in one fold, or leave out --group"
             )
     return folds.codes
+
+
+def _fold_rows(table: Table, fold: str, data: Dataset) -> Rows:
+    """The folds with their ids. A join by position is refused where it may not be the user's."""
+    others = sorted(table.without([fold]).names, key=UNNAMED.__eq__)  # row numbers come last
+    id_name = table.find(data.id_name or "id") or next(iter(others), None)
+    if id_name is None and data.ids is not None:
+        raise InputError(f"{table.source} has no id column; give it the ids of the rows, and fold")
+    if id_name is not None and data.ids is None:
+        numbers = table.numbers(id_name)
+        if numbers_rows(numbers) and (np.diff(numbers) < 0).any():
+            raise InputError(
+                f"{table.source}: the rows have no ids for '{id_name}' to match, and its numbers "
+                "are out of order; sort it as the tables are, or give them an id column"
+            )
+    return Rows.of(table, id_name)

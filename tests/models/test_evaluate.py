@@ -29,7 +29,7 @@ def test_scores_are_those_of_fit_and_predict_on_each_fold(survey, call, scores):
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.1)
     X.to_csv("X.csv")
     fold = pd.Series(np.arange(60) % 3, X.index, name="fold")
-    fold[::-1].to_csv("folds.csv")
+    fold[::-1].rename_axis("id").reset_index().to_csv("folds.csv")
     predicted, aucs = [], []
     for held in (fold == each for each in range(3)):
         X[~held].to_csv("training.csv")
@@ -145,6 +145,10 @@ def test_names_stay_text_in_each_format(survey, call, out, name):
         ("X.csv Y.csv --folds some.csv", "no fold for 's59'"),
         ("X.csv Y.csv --folds all.csv --group habitat", "group is also in another fold"),
         ("X.csv Y.csv --folds all.csv --holdout cells", "give --folds N"),
+        ("X.csv Y.csv --folds bare.csv", "bare.csv has no id column"),
+        ("no-ids.csv --responses a --folds numbered.csv", "out of order"),
+        ("Y.csv --long --method ridge", "ridge needs Y as a wide table"),
+        ("X.csv Y.csv --out scores.xlsx", "writes no .xlsx files"),
         ("X.csv Y.csv --method nuclear", "--holdout cells"),
         ("X.csv Y.csv --set colour=red", "no setting 'colour'"),
         ("Y.csv --holdout rows", "add X"),
@@ -154,6 +158,9 @@ def test_mistakes(survey, call, arguments, message):
     fold = pd.Series(np.arange(60) % 3, survey[0].index, name="fold")
     fold.to_csv("all.csv")
     fold[:-1].to_csv("some.csv")
+    fold.to_csv("bare.csv", index=False)
+    fold.reset_index(drop=True)[::-1].to_csv("numbered.csv", index_label="id")
+    survey[1].to_csv("no-ids.csv", index=False)
     assert message in call("evaluate", *arguments.split(), code=2).stderr
 
 
