@@ -33,7 +33,7 @@ class BinaryMatrixCompleter(OneToOneFeatureMixin, TransformerMixin, BaseEstimato
     method : "auto", or "nuclear" for the likelihood on a nuclear-norm ball.
     radius, max_abs, link : the settings of "nuclear". Without a radius, held-out cells choose it.
     fill : what `transform` puts in a gap: "labels", in X's own coding, or "probabilities", in
-        which case the observed cells become 0 and 1.
+        which case the observed cells become 0 and 1, as counts and ratings always do.
     threshold : values above it are yes. It is needed only for codings such as ratings.
     random_state : the seed. The default gives the same model as the command.
 
@@ -96,8 +96,13 @@ class BinaryMatrixCompleter(OneToOneFeatureMixin, TransformerMixin, BaseEstimato
 
     def predict_cells(self, X: Any, rows: Any, columns: Any) -> Floats:
         """P(yes) at the cells `X[rows, columns]` alone, for a matrix too large to fill."""
-        inputs = self._inputs(X)
-        return self.fit_.cell_probabilities(*inputs, np.asarray(rows), np.asarray(columns))
+        covariates, given = self._inputs(X)
+        places = np.broadcast_arrays(*np.atleast_1d(rows, columns))
+        for place, size in zip(places, given.shape, strict=True):
+            if place.dtype.kind not in "iu" or ((place < -size) | (place >= size)).any():
+                raise InputError(f"rows and columns must be positions in X, of shape {given.shape}")
+        yes = self.fit_.cell_probabilities(covariates, given, *map(np.ravel, places))
+        return yes.reshape(places[0].shape)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fit_")
@@ -109,7 +114,11 @@ class BinaryMatrixCompleter(OneToOneFeatureMixin, TransformerMixin, BaseEstimato
 
     def _table(self, X: Any, reset: bool) -> Table:
         """The cells of a dense X, or the stored values of a sparse one as a single column."""
-        table = as_table(sparse.csr_array(X).data[:, None] if sparse.issparse(X) else X, "X")
+        if sparse.issparse(X):
+            values = sparse.csr_array(X).data.astype(float)
+            table = Table("X", {"x0": values}, np.arange(len(values)))
+        else:
+            table = as_table(X, "X")
         validate_data(self, X, reset=reset, skip_check_array=True)
         return table
 

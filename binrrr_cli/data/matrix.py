@@ -136,10 +136,13 @@ def _three_columns(path: Path, reading: Reading, alone: bool) -> tuple[Table, bo
     """Row id, column id and value, and whether the file has a header."""
 
     def load(is_data: Callable[[list[str]], bool]) -> tuple[Table, bool]:
-        file = TableFile(path, reading, is_data)
+        file = TableFile(path, replace(reading, sheet=reading.sheet[::-1]), is_data)
         others = (file.header[:1] == [UNNAMED]) + len(reading.drop) + len(reading.responses)
         table = file.load(leading=2 + others)
-        return table.without([UNNAMED, *map(table.find, reading.drop)]), bool(file.header)
+        dropped = [
+            table.require(name, "--drop") if alone else table.find(name) for name in reading.drop
+        ]
+        return table.without([UNNAMED, *dropped]), bool(file.header)
 
     table, has_header = load(_is_plainly_a_cell)
     if has_header and _header_is_a_cell(table):
@@ -228,6 +231,11 @@ def _with_covariates(matrix: Matrix, path: Path, reading: Reading) -> Matrix:
         )
     categorical = [own.table.require(name, "--categorical") for name in reading.categorical]
     table = covariates.typed(own.table.without([*map(table.find, reading.drop)]), categorical)
+    if shared := sorted(set(table.names) & set(matrix.columns)):
+        raise InputError(
+            f"{table.source} has the matrix's own columns {listed(shared)}, and a response must "
+            "not be its own covariate; leave them out with --drop"
+        )
     notes = [*matrix.notes, f"{table.source}: {covariates.describe(table)}.", *table.notes]
     if lacking := sorted(set(matrix.row_names) - set(own.ids)):
         notes.append(f"No covariates for {counted(len(lacking), 'row')}: {listed(lacking)}.")

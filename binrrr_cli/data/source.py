@@ -119,9 +119,9 @@ def _choose_sheet(book: Any, path: Path, wanted: Sequence[str]) -> str:
     if len(names) == 1:
         return names[0]
     if wanted:
-        found = [name for each in wanted for name in names if folded(name) == folded(each)]
+        found = [name for name in names if folded(name) == folded(wanted[0])]
         if not found:
-            raise InputError(f"{path} has no sheet {listed(wanted)}; it has {listed(names, 20)}")
+            raise InputError(f"{path} has no sheet '{wanted[0]}'; it has {listed(names, 20)}")
         return found[0]
     # A sheet that is empty, or has one column of notes, is no rival.
     tables = [name for name in names if _sheet(book, name).width > 1]

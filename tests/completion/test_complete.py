@@ -238,3 +238,26 @@ def test_a_sparse_matrix_lists_the_observed_cells_with_a_stored_zero_for_no(samp
     np.testing.assert_array_equal(completer.transform(listed), completer.fit_transform(Y))
     with pytest.raises(InputError, match='"no"'):
         completer.fit(coo_array(sample.observed > 0))
+
+
+def test_a_long_file_is_checked_against_its_covariates_and_options(survey, call):
+    X, Y = survey
+    with pd.ExcelWriter("book.xlsx") as book:
+        X.join(Y.a).to_excel(book, sheet_name="sites")
+        Y.reset_index().melt("site").to_excel(book, sheet_name="cells", index=False)
+    alone = ("complete", "book.xlsx", "--long", "--sheet", "cells")
+    assert "no column 'z' for --drop" in call(*alone, "--drop", "z", code=2).stderr
+    both = (*alone[:3], "--covariates", "book.xlsx", "--sheet", "sites", "--sheet", "cells")
+    assert "its own covariate" in call(*both, code=2).stderr
+    assert "3 covariates" in call(*both, "--drop", "a").stderr
+
+
+def test_the_completer_takes_cells_as_numpy_does_and_rows_with_nothing_observed():
+    votes = coo_array(np.array([[1, 1, -1], [1, 0, -1], [-1, -1, 1]]))
+    completer = BinaryMatrixCompleter().fit(votes)
+    expected = completer.predict_proba(votes)[1, [0, 2]]
+    np.testing.assert_allclose(completer.predict_cells(votes, 1, [0, 2]), expected, rtol=1e-5)
+    for rows in ["ann"], [3]:
+        with pytest.raises(InputError, match="positions"):
+            completer.predict_cells(votes, rows, [0])
+    assert completer.transform(coo_array((2, 3))).shape == (2, 3)

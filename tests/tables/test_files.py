@@ -109,6 +109,8 @@ def test_workbooks(survey):
         X.to_excel(book)
     assert contents("X.xlsx") == contents()
     assert contents("both.xlsx", "both.xlsx", sheet=("sites", "species")) == contents()
+    with pytest.raises(InputError, match="no sheet 'sights'"):
+        contents("both.xlsx", "both.xlsx", sheet=("sights", "species"))
     with pytest.raises(InputError, match="'Sites', 'Species'; choose one with --sheet"):
         contents("both.xlsx")
 
