@@ -85,6 +85,7 @@ class ReducedRankClassifier(ClassifierMixin, BaseEstimator):
         self._single = np.ndim(y if hasattr(y, "shape") else np.asarray(y)) == 1
         if self._single and not (reading.positive or reading.threshold is not None):
             reading = replace(reading, positive=_second_class(Y, reading))
+        _refuse_recoded_gaps(Y, reading)
         data = frame_dataset(X, Y, groups, reading)
         _warn(data.covariates.notes)
         model = Model.train(data.in_id_order(), self.method, self.settings, self._seed())
@@ -197,7 +198,7 @@ class ReducedRankClassifier(ClassifierMixin, BaseEstimator):
         Y, responses = _as_columns(y), self.model_.responses
         table = as_table(Y, "Y")
         require_same_rows(X, Y, np.shape(X)[0], len(table))
-        if not has_names(Y) or responses[0] == "y0":
+        if not has_names(Y) or (responses[0] == "y0" and not any(map(table.find, responses))):
             if len(table.names) != len(responses):
                 raise InputError(f"expected {len(responses)} responses, not {len(table.names)}")
             table = _renamed(table, list(responses))
@@ -208,7 +209,7 @@ def _checked(X: Any) -> Any:
     """Anything but a DataFrame or an array with text gets scikit-learn's own checks."""
     if hasattr(X, "columns"):
         return X
-    values = np.asarray(X, object) if isinstance(X, list) else X
+    values = np.asarray(X, object) if isinstance(X, list | pd.Series) else X
     kind = getattr(getattr(values, "dtype", None), "kind", "f")
     if kind == "U" or (kind == "O" and any(isinstance(cell, str) for cell in values.flat)):
         return values
@@ -223,10 +224,21 @@ def _as_columns(y: Any) -> Any:
     return y[:, None] if len(y.shape) == 1 else y
 
 
+def _refuse_recoded_gaps(Y: Any, reading: Reading) -> None:
+    """cross_val_predict numbers the values of Y, after which a gap would be a count, and a yes."""
+    is_plain = not (reading.positive or reading.na) and reading.threshold is None
+    if is_plain and isinstance(Y, np.ndarray) and Y.dtype.kind == "i" and Y.max(initial=0) == 2:
+        raise InputError(
+            "Y's largest value is 2, which is what cross_val_predict(method='predict_proba') makes "
+            "of NaN: with gaps in Y, loop over the folds instead. Otherwise give threshold=0 for "
+            "counts, or positive= or na= to say what 2 means"
+        )
+
+
 def _second_class(Y: Any, reading: Reading) -> tuple[str, ...]:
     """Of a single response's two classes, scikit-learn takes the later one for yes."""
-    values = np.asarray(Y).ravel()
-    observed = np.array(values[~pd.isna(values) & ~np.isin(values, reading.na)].tolist())
+    table = as_table(Y, "Y", reading.na)
+    observed = np.array(np.asarray(Y).ravel()[table.words(table.names[0]).where(bool)].tolist())
     if observed.dtype.kind == "f":
         assert_all_finite(observed, input_name="y")
     if (kind := type_of_target(observed, "y", raise_unknown=True)) != "binary":
@@ -241,7 +253,7 @@ def _second_class(Y: Any, reading: Reading) -> tuple[str, ...]:
 def _classes(words: tuple[tuple[str, str], ...], dtype: np.dtype) -> np.ndarray:
     """The user's words for no and yes, back in the type that Y had."""
     classes = np.array(words)
-    if dtype.kind == "b":
+    if dtype.kind == "b" or set(classes.flat) == {"False", "True"}:
         return classes == "True"
     if dtype.kind in "US" or not all(map(is_number, classes.flat)):
         return classes.astype(object)

@@ -37,7 +37,10 @@ def frame_dataset(X: Any, Y: Any, groups: Any = None, reading: Reading | None = 
     index = X.index if isinstance(X, pd.DataFrame) else None
     ids = None if index is None else list(map(str, index))
     data = assemble(Rows(x, None, ids), Rows(y), reading, counted(len(y), "row"))
-    return data if groups is None else replace(data, groups=_group_codes(groups, len(y)))
+    if groups is None:
+        return data
+    _require_same_order(X, groups, "the groups")
+    return replace(data, groups=_group_codes(groups, len(y)))
 
 
 def as_table(data: Any, source: str, na: tuple[str, ...] = ()) -> Table:
@@ -60,13 +63,17 @@ def has_names(data: Any) -> bool:
 def require_same_rows(X: Any, Y: Any, x_rows: int, y_rows: int) -> None:
     if x_rows != y_rows:
         raise InputError(f"X has {counted(x_rows, 'row')} and the responses have {y_rows:,}")
-    one, other = (getattr(each, "index", None) for each in (X, Y))
+    _require_same_order(X, Y, "the responses")
+
+
+def _require_same_order(X: Any, beside: Any, what: str) -> None:
+    one, other = (getattr(each, "index", None) for each in (X, beside))
     if not all(isinstance(i, pd.Index) and not isinstance(i, pd.RangeIndex) for i in (one, other)):
         return
     if one is not None and not one.equals(other) and one.isin(other).all():
         raise InputError(
-            "X and the responses have the same index in different orders, and rows are joined by "
-            "position; align them first, as in Y.loc[X.index]"
+            f"X and {what} have the same index in different orders, and rows are joined by "
+            "position; align them first, with .loc[X.index]"
         )
 
 

@@ -92,9 +92,34 @@ def test_mistakes(survey):
     X, Y = survey
     with pytest.raises(InputError, match="different orders"):
         ReducedRankClassifier().fit(X, Y[::-1])
+    with pytest.raises(InputError, match="groups have the same index in different orders"):
+        ReducedRankClassifier().fit(X, Y, groups=X.habitat[::-1])
+    with pytest.raises(InputError, match="rows and columns"):
+        ReducedRankClassifier("ridge").fit(X, Y).predict(X.iloc[0])
     with pytest.raises(InputError, match="its own covariate"):
         ReducedRankClassifier().fit(X.join(Y.a), Y)
     with pytest.raises(InputError, match="mix -1, 0 and 1"):
         ReducedRankClassifier().fit(X, Y.assign(a=-Y.a))
     with pytest.raises(InputError, match="makes no draws"):
         ReducedRankClassifier("ridge").fit(X, Y).draws()
+
+
+def test_gaps_that_scikit_learn_has_numbered_do_not_become_yes(survey):
+    X, Y, model = survey[0], with_gaps(survey[1]), ReducedRankClassifier("ridge")
+    with pytest.raises(InputError, match="loop over the folds"):
+        cross_val_predict(model, X, Y, cv=KFold(2), method="predict_proba")
+
+
+def test_gaps_leave_the_coding_as_it_is(survey):
+    X, Y = survey[0], with_gaps(survey[1])
+    assert ReducedRankClassifier("ridge").fit(X, Y.astype("boolean")).predict(X).dtype == bool
+    expected = ReducedRankClassifier("ridge").fit(X, Y.a).predict_proba(X)
+    for y, na in (Y.a.fillna(-999), -999), (Y.a.map({0: "no", 1: "yes"}).fillna("NA"), None):
+        model = ReducedRankClassifier("ridge", na=na).fit(X, y)
+        np.testing.assert_allclose(model.predict_proba(X), expected)
+
+
+def test_responses_that_are_named_like_unnamed_ones_are_found_by_name(survey):
+    X, Y = survey[0], survey[1].set_axis(["y0", "y1", "y2", "y3"], axis=1)
+    model = ReducedRankClassifier("ridge").fit(X, Y)
+    assert model.score(X, Y.iloc[:, ::-1]) == model.score(X, Y)
