@@ -103,7 +103,10 @@ def own_rows(table: Table, reading: Reading) -> Rows:
     """A table by itself, with the id column that --id names or that comes first."""
     if reading.id is not None and (found := table.find(reading.id)) is not None:
         return Rows.of(table, found)
-    taken = _named(table, *reading.drop, *reading.categorical, reading.group)
+    repeating = {
+        name for name in _named(table, reading.group) if table.text(name).counts().max() > 1
+    }  # a group for each row may well be the id
+    taken = _named(table, *reading.drop, *reading.categorical) | repeating
     return Rows.of(table, first_column_id(table, taken))
 
 
@@ -119,6 +122,7 @@ def _read_pair(x_path: Path, y_path: Path, reading: Reading) -> tuple[Rows, Rows
 
     set_aside = _named(y, *reading.drop, reading.group, reading.id)
     shared = [name for name in shared if name not in set_aside]
+    common = listed(shared)
     if reading.id is None and shared:
         first = first_column_id(y)
         reading = replace(reading, id=shared.pop(shared.index(first) if first in shared else 0))
@@ -128,9 +132,9 @@ def _read_pair(x_path: Path, y_path: Path, reading: Reading) -> tuple[Rows, Rows
         reading = replace(reading, id=UNNAMED)
     if shared:
         raise InputError(
-            f"{x.source} and {y.source} both have {listed(shared)}. They may share only the id, "
-            "since a response must not be its own covariate: delete the column from one table, "
-            "or name it with --id, --group or --drop"
+            f"{x.source} and {y.source} both have {common}. They may share only the id, "
+            "since a response must not be its own covariate: rename or delete the others in one "
+            "table, or name them with --id, --group or --drop"
         )
     return own_rows(y, reading), own_rows(x, reading)
 
@@ -185,17 +189,14 @@ def _refuse_ids(responses: Table, reading: Reading) -> None:
 
 
 def _is_id(responses: Table, name: str, reading: Reading) -> bool:
-    if sum(map(bool, responses.words(name).levels)) < len(responses):
-        return False
     values = responses.numbers(name)
-    if np.isnan(values).all() or numbers_rows(values):
-        return True
+    if np.isnan(values).all():
+        return sum(map(bool, responses.words(name).levels)) == len(values)
     if reading.threshold is not None or not np.array_equal(values, values.round()):
-        return False
+        return numbers_rows(values)
     # An abundant species can differ in every row too, but only among other large counts.
-    return not any(
-        (responses.numbers(other) > 9).any() for other in responses.without([name]).names
-    )
+    large = ((responses.numbers(other) > 9).any() for other in responses.columns if other != name)
+    return numbers_rows(values) or (not any(large) and len(np.unique(values)) == len(values))
 
 
 def _groups(x: Table, y: Table, reading: Reading) -> Ints | None:

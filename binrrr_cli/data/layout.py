@@ -70,6 +70,8 @@ def find_layout(
         raise InputError(f"{source}, row {number}: values, not column names; add a header row")
     if _is_one_short(header, [row for _, row, _ in sample[place + 1 :]]):
         header = ["", *header]
+    elif header[0] == "Unnamed: 0":  # an index that pandas has read and saved again
+        header[0] = ""
     decimal = decimal or _decimal(rows[place + 1 :], separator, source)
     return Layout(separator, [tidy(name) for name in header], end, number + 1, decimal)
 

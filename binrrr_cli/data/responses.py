@@ -50,6 +50,7 @@ class Coding:
         if coding.positive:
             coding = replace(coding, negative=coding._other_values(table, names))
         elif coding.threshold is None:
+            _refuse_attendance(table, names)
             coding = replace(coding, counts=_are_counts(table, names))
         Y = coding._code(table, names)
         coding._require_both_classes(table, names, Y)
@@ -238,6 +239,23 @@ def _are_counts(table: Table, names: Sequence[str], expected: bool = False) -> b
     if (code := _code_among(seen, expected)) is not None:
         raise _code_error(table, names, code, "--threshold 0 to count every value above 0 as yes")
     return bool((seen > 1).any())
+
+
+def _refuse_attendance(table: Table, names: Sequence[str]) -> None:
+    """Among votes, `Present` and `Absent` tell where a member was, and are neither yes nor no."""
+    worded = [name for name in names if isinstance(table.columns[name], Text)]
+    words = {folded(word): word for word in _values(table, worded)}
+    attendance = sorted({"present", "absent"} & set(words))
+    if attendance and (words.keys() & {"yea", "nay"} or len(attendance) == 1):
+        for name in worded:
+            own = set(map(folded, table.text(name).levels))
+            if own & set(attendance) and own & {"yea", "nay", "yes", "no"}:
+                marks = " ".join(f"--na '{words[word]}'" for word in attendance)
+                raise InputError(
+                    f"{table.source}, column '{name}': {listed([words[w] for w in attendance])} "
+                    f"beside other words for yes and no. Give {marks} if no answer was given, or "
+                    "--positive VALUE for each word that means yes"
+                )
 
 
 def _code_error(table: Table, names: Sequence[str], code: float, otherwise: str) -> InputError:

@@ -36,6 +36,8 @@ def pairs(data):
         ("id,x 7,2 007,1 NA,3", "id,y 007,1 7,0 NA,1", {}),
         ("x,k,g 2,5,u 1,4,u 3,6,v", "k,g,y 4,u,1 5,u,0 6,v,1", {"group": "g"}),
         ("x,k,m 2,5,1 1,4,2 3,6,3", "k,m,y 4,1,1 5,2,0 6,3,1", {"id": "k", "drop": ("m",)}),
+        ("Unnamed: 0,k,x|0,b,2|1,a,1|2,c,3", "Unnamed: 0,k,y|0,a,1|1,b,0|2,c,1", {}),
+        ("site,x b,2 a,1 c,3", "sample,y a,1 b,0 c,1", {"group": "site"}),
         ("x 1 2 3", "y 1 0 1", {}),
         ("id,x a,1 b,2 c,3", "y 1 0 1", {}),
         ("x,z 1,1 , 2,1 3,1 ,", "y 1 0 1", {}),
@@ -66,7 +68,7 @@ def test_ids_on_one_side_are_counted_and_named():
         ("id,x a,1 a,2", "id,y a,1 b,0", "X.csv: the id 'a' is repeated, in rows 2 and 3"),
         ("id,x a,1 b,2", "id,y a,1 ,0", "Y.csv, row 3, column 'id': the id is empty"),
         ("site,x a,1 a,2 a,3 a,4", "site,y a,1 b,0 c,1 d,0", "the id 'a' is repeated"),
-        ("id,x,y a,1,1 b,2,0", "id,y a,1 b,0", "both have 'y'.*own covariate"),
+        ("id,x,y a,1,1 b,2,0", "id,y a,1 b,0", "both have 'id', 'y'.*own covariate"),
         ("x,y 1,1 2,0 3,1 4,1", "y,z 1,0 0,0 1,1 1,1", "both have 'y'.*own covariate"),
         ("id,x 001,1 002,2", "id,y 1,1 2,0", "007 is not 7"),
         ("id,x a,1 b,2", "species,a,b u,1,0 v,0,1", "transpose it"),
@@ -237,3 +239,13 @@ def test_row_numbers_give_way_to_an_id_column_unless_they_join_the_tables():
     data = read(None, ",id,x,y 1,30,1,1 2,10,2,0", responses=("y",))
     assert (data.ids, data.covariates.names) == (["30", "10"], ["x"])
     assert pairs(read(",id,x 1,2,1 2,1,2", ",y 1,1 2,0")) == [(1, 1), (2, -1)]
+
+
+@pytest.mark.parametrize(
+    ("votes", "marks"),
+    [("Yea Nay Present Absent", ("Absent", "Present")), ("Yes No Absent Absent", ("Absent",))],
+)
+def test_attendance_is_no_vote(votes, marks):
+    with pytest.raises(InputError, match=" ".join(f"--na '{mark}'" for mark in marks)):
+        read(None, f"bill {votes}")
+    assert read(None, f"bill {votes}", na=marks).Y.ravel().tolist() == [1, -1, 0, 0]
