@@ -6,6 +6,7 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "BinaryMatrixCompleter": "binrrr_cli.completer",
     "Fit": "binrrr_cli.core.types",
+    "FitError": "binrrr_cli.core.errors",
     "InputError": "binrrr_cli.core.errors",
     "PointFit": "binrrr_cli.core.types",
     "Problem": "binrrr_cli.core.types",

@@ -41,6 +41,8 @@ def read_new_rows(model: Model, x_path: Path, y_path: Path | None, reading: Read
     given, given_notes = None, list[str]()
     if y_path is not None:
         rows, given, given_notes = _read_given(model, rows, y_path, reading)
+        if not model.fit.diagnostics().get("row_factors"):
+            given_notes.append("This model has no row factors, so they tell little of the others.")
 
     for_given = set(reading.na if y_path else ()) - set(model.na)
     table, mark_notes = without_marks(rows.table, for_given)

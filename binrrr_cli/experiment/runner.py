@@ -5,17 +5,16 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing
-from functools import cache
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any, TypeVar
 
 import joblib
-from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from binrrr_cli.core.errors import FitError, InputError
+from binrrr_cli.core.threads import one_thread
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -40,6 +39,7 @@ def run_tasks(
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", r"\d+ tasks (have been|which were)")  # after Ctrl-C
+        stack.enter_context(_quiet_abort())
         options = _on_cluster(scheduler, stack) if scheduler else _local(jobs, total)
         parallel = joblib.Parallel(return_as="generator_unordered", batch_size=1, **options)
         bar = stack.enter_context(
@@ -93,13 +93,23 @@ def _serve(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (only a BLAS that is already loaded can be limited)
+@contextmanager
+def _quiet_abort() -> Iterator[None]:
+    """When a run is cut short, loky's manager thread can look up a task that it has just dropped.
+    Its workers are gone by then and nothing is lost, so its KeyError is not shown."""
 
-    return ThreadpoolController()
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        name = failure.thread.name if failure.thread else ""
+        if (failure.exc_type, name) != (KeyError, "ExecutorManagerThread"):
+            usual(failure)
+
+    usual, threading.excepthook = threading.excepthook, hook
+    try:
+        yield
+    finally:
+        threading.excepthook = usual
 
 
 def _on_one_thread(work: Callable[[T], R], task: T) -> R:
-    with _thread_pools().limit(limits=1):
+    with one_thread():
         return work(task)

@@ -33,6 +33,7 @@ _STYLE: dict[Any, Any] = {
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
     "savefig.dpi": 160,
+    "svg.fonttype": "none",  # names stay text, in scripts that matplotlib's font lacks too
     "svg.hashsalt": "binrrr",  # the same figure gives the same bytes
 }
 
@@ -40,7 +41,8 @@ _STYLE: dict[Any, Any] = {
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw inside this, or under `@styled()`. The caller's own style is left as it was."""
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
@@ -53,8 +55,7 @@ class Picture:
     def encoded(self, kind: str) -> bytes:
         """The figure as "png" or "svg"."""
         buffer = io.BytesIO()
-        with styled(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
+        with styled():
             self.figure.savefig(buffer, format=kind, metadata={"Date": None})
         return buffer.getvalue()
 

@@ -31,6 +31,14 @@ def test_noise_is_no_worse_than_prevalence(shape, row_effect, method):
     assert new_row_loss(X, Y, n, method) < 1.01 * new_row_loss(X, Y, n, "prevalence")
 
 
+def test_a_few_labels_are_not_taken_for_a_curve():
+    ratios = []
+    for seed in range(20):
+        X, Y = noise(30, 5, 1, 0, seed)
+        ratios.append(new_row_loss(X, Y, 30) / new_row_loss(X, Y, 30, "prevalence"))
+    assert np.mean(ratios) < 1.01
+
+
 def test_unguarded_parts_do_find_structure_in_that_noise():
     X, Y = noise(300, 200, 100, 1.5)
     regression = Regression(Cells.of(Y[:300]), 200, 0.02, by_response=True)

@@ -7,7 +7,6 @@ import pytest
 from arviz_stats.base import array_stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.sparse import csr_array
 from scipy.special import expit
 
 from binrrr_cli.core import methods, metrics, prevalence, progress
@@ -200,12 +199,6 @@ def test_too_large_is_refused_at_once(name, n, p, q):
     problem = Problem(np.broadcast_to(0.0, (n, p)), np.broadcast_to(np.int8(1), (n, q)))
     with pytest.raises(InputError, match="--method auto"):
         fit(name, problem)
-
-
-@pytest.mark.parametrize("name", ["MALA-H", "mRRR"])
-def test_a_list_of_cells_is_refused(name):
-    with pytest.raises(InputError, match="wide table"):
-        fit(name, Problem(np.empty((3, 0)), csr_array(np.eye(3, dtype=np.int8))))
 
 
 def test_only_exact_dependences_are_left_out():

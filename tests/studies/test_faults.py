@@ -7,11 +7,16 @@ import resource
 import signal
 import subprocess
 import time
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import psutil
 import pytest
+from joblib.externals.loky.process_executor import _ExecutorManagerThread
 from studies.processes import rows, started, wait_until
+
+from binrrr_cli.experiment.runner import run_tasks
 
 WHOLE, BROKEN = Path("whole"), Path("broken")
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -118,3 +123,14 @@ def test_damage_is_named_and_not_built_on(call, run, name, damage, words):
         assert name in result.stderr
         assert words in result.stderr
     assert (BROKEN / name).read_text() == damaged
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_abandoning_a_run_prints_no_traceback(monkeypatch):
+    """Holds loky's manager between taking a new task and learning that the run is over."""
+    usual = _ExecutorManagerThread.process_result_item
+    monkeypatch.setattr(
+        _ExecutorManagerThread, "process_result_item", lambda *args: (usual(*args), time.sleep(0.3))
+    )
+    with closing(run_tasks(abs, range(100), total=100, jobs=2)) as results:
+        assert len(list(islice(results, 2))) == 2

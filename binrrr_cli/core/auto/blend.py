@@ -75,6 +75,8 @@ def learn_weights(base: Floats, parts: Floats, Y: Labels, units: Ints) -> Floats
 
     fits = [_maximise(terms, margins, dispersion, hypothesis) for hypothesis in hypotheses]
     evidence = np.array([evidence for _, evidence in fits])
+    # A few dozen labels can hardly refute a curve, and cannot teach one either.
+    evidence[2:] += 1.5 * min(np.log(len(rows) / 200), 0)
     odds = np.exp(evidence - evidence.max())
     odds[odds < _LEAST_PROBABLE * odds.sum()] = 0
     weights = odds @ np.array([weights for weights, _ in fits]) / odds.sum()

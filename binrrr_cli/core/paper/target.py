@@ -16,8 +16,6 @@ _MOST_PASS_COST = 500_000_000
 
 def require_suitable(problem: Problem, name: str) -> None:
     """These methods pass over every cell tens of thousands of times."""
-    if not isinstance(problem.Y, np.ndarray):
-        raise InputError(f"{name} needs Y as a wide table; with --long, use --method auto")
     (n, p), q = problem.X.shape, problem.Y.shape[1]
     # With few responses a pass is bound by reading X, not by arithmetic.
     if (work := pass_cost(n, p, max(q, 16))) > _MOST_PASS_COST:
