@@ -32,11 +32,9 @@ def test_noise_is_no_worse_than_prevalence(shape, row_effect, method):
 
 
 def test_a_few_labels_are_not_taken_for_a_curve():
-    ratios = []
-    for seed in range(20):
-        X, Y = noise(30, 5, 1, 0, seed)
-        ratios.append(new_row_loss(X, Y, 30) / new_row_loss(X, Y, 30, "prevalence"))
-    assert np.mean(ratios) < 1.01
+    tables = (noise(30, 5, 1, 0, seed) for seed in range(20))
+    shares = [fit(X[:30], Y[:30]).diagnostics()["weight_curved"] for X, Y in tables]
+    assert np.mean(shares) < 0.05
 
 
 def test_unguarded_parts_do_find_structure_in_that_noise():
