@@ -75,7 +75,7 @@ def report_rows(data):
         prevalence, best = scores.at[name, "prevalence"], peers.loc[name]
         ratios = [(prevalence - auto) / (prevalence - p.min()) for p in (best, best[LINEAR_PEERS])]
         losses = [prevalence, best[LINEAR_PEERS].min(), best.min(), linear, auto]
-        rows.append([name, best.idxmin(), *(f"{loss:.4f} " for loss in losses), *ratios])
+        rows.append([name, best.idxmin(), *losses, *ratios])
     rows.append(["geometric mean", *[None] * 6, *gmean([row[-2:] for row in rows])])
     headers = ["set", "best peer", "prevalence", "best linear peer", "best peer", "linear", "auto"]
     print_table("Log-loss on new rows", [*headers, "gain ÷ best", "gain ÷ best linear"], rows)
@@ -85,7 +85,7 @@ def report_cells(data):
     rows = []
     for name in CELL_SETS:
         X, Y, _ = load(data / name)
-        rows.append([name, f"{np.mean([hidden_cells(X, Y, seed) for seed in (1, 2, 3)]):.4f} "])
+        rows.append([name, np.mean([hidden_cells(X, Y, seed) for seed in (1, 2, 3)])])
     print_table("Log-loss on hidden cells: 5 folds, mean of three seeds", ["set", "auto"], rows)
 
 

@@ -31,4 +31,4 @@ def best_seconds(work: Callable[[], Any], repeats: int = 3) -> float:
 
 
 def print_table(title: str, headers: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    print(f"\n{title}\n\n{tabulate(rows, headers, tablefmt='github', floatfmt='.3g')}", flush=True)
+    print(f"\n{title}\n\n{tabulate(rows, headers, tablefmt='github', floatfmt='.4g')}", flush=True)
