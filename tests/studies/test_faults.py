@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -58,7 +59,9 @@ def test_a_parallel_run_stops_cleanly_and_resumes(run, study, stop):
     run(WHOLE, replicates=50)
     command = ("binrrr_cli", *study(BROKEN, replicates=50), "--jobs", 2)
     slow = os.environ | {"GUESS_SECONDS": "0.2"}
-    with started(*command, env=slow, process_group=0, **PIPES) as child:
+    # A shell's background job ignores Ctrl-C, and the command would inherit that from the tests.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with started(*command, env=slow, process_group=0, preexec_fn=listen, **PIPES) as child:
         wait_until(lambda: len(rows(BROKEN)) > 8)
         if stop == "Ctrl-C":
             os.killpg(child.pid, signal.SIGINT)
