@@ -97,16 +97,16 @@ class Run:
         store.admit(folder, self.manifest)  # before the lock, which leaves a file
         with store.locked(folder):
             manifest = store.admit(folder, self.manifest)
-            todo = self.wanted()
-            planned = int(todo.sum())
-            self._strike_finished(todo, folder, manifest)
+            lacking = self.wanted()
+            planned = int(lacking.sum())
+            self._strike_finished(lacking, folder, manifest)
             work = work_of(self.study, self.plugins)
-            total = int(todo.any(axis=2).sum())
+            total = int(lacking.any(axis=2).sum())
             if not scheduler:
-                self._compile(todo)
+                self._compile(lacking)
             results = run_tasks(
                 work,
-                self._tasks(todo),
+                self._tasks(lacking),
                 total=total,
                 jobs=jobs,
                 scheduler=scheduler,
@@ -120,23 +120,25 @@ class Run:
                     failed += sum(row["status"] != "ok" for row in rows)
         return Outcome(computed, planned - computed, failed)
 
-    def _strike_finished(self, todo: NDArray[np.bool_], folder: Path, manifest: Manifest) -> None:
+    def _strike_finished(
+        self, lacking: NDArray[np.bool_], folder: Path, manifest: Manifest
+    ) -> None:
         for rows in store.read_rows(folder, manifest):
             cell = rows.cell.cat.set_categories(manifest.plan.cells).cat.codes.to_numpy()
             method = rows.method.cat.set_categories(self.labels).cat.codes.to_numpy()
             replicate = rows.replicate.to_numpy() - 1
-            planned = (cell >= 0) & (method >= 0) & (replicate < len(todo))
-            todo[replicate[planned], cell[planned], method[planned]] = False
+            planned = (cell >= 0) & (method >= 0) & (replicate < len(lacking))
+            lacking[replicate[planned], cell[planned], method[planned]] = False
 
-    def _compile(self, todo: NDArray[np.bool_]) -> None:
+    def _compile(self, lacking: NDArray[np.bool_]) -> None:
         """Once here, so that the workers load the kernels instead of each compiling them."""
-        for each in compress(self.contestants, np.ravel(todo.any(axis=(0, 1)))):
+        for each in compress(self.contestants, np.ravel(lacking.any(axis=(0, 1)))):
             if each.method:
                 each.method.prepare()
 
-    def _tasks(self, todo: NDArray[np.bool_]) -> Iterator[Task]:
+    def _tasks(self, lacking: NDArray[np.bool_]) -> Iterator[Task]:
         """Replicate by replicate, so that an unfinished run has something in every cell."""
-        for replicate, by_cell in enumerate(todo, start=1):
+        for replicate, by_cell in enumerate(lacking, start=1):
             for place in np.flatnonzero(by_cell.any(axis=1)):
                 labels = [self.labels[i] for i in np.flatnonzero(by_cell[place])]
                 yield Task(self.cells[place], replicate, labels)
