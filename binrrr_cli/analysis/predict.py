@@ -9,8 +9,9 @@ import numpy as np
 
 from binrrr_cli.analysis.model import Model
 from binrrr_cli.core import progress
+from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.errors import InputError
-from binrrr_cli.core.types import Floats, Labels
+from binrrr_cli.core.types import Labels
 from binrrr_cli.data import write
 from binrrr_cli.data.covariates import describe, without_marks
 from binrrr_cli.data.join import Rows, first_column_id, join
@@ -19,12 +20,12 @@ from binrrr_cli.data.reading import Reading
 from binrrr_cli.data.spelling import counted, listed
 from binrrr_cli.data.table import UNNAMED, Table, match_names
 
-_BLOCK_CELLS = 2**21
+_BLOCK_ROWS, _BLOCK_CELLS = 8000, 2**21
 
 
 @dataclass(frozen=True)
 class NewRows:
-    X: Floats
+    covariates: Table
     given: Labels | None
     id_name: str | None
     ids: list[str] | None
@@ -51,13 +52,13 @@ def read_new_rows(model: Model, x_path: Path, y_path: Path | None, reading: Read
     if extra := rows.table.without(covariates.columns).names:
         notes.append(f"Not in the model, so not used: {listed(extra)}.")
     notes += [*mark_notes, *encoding.unseen(covariates), *given_notes]
-    return NewRows(encoding.apply(covariates), given, rows.id_name, rows.ids, notes)
+    return NewRows(covariates, given, rows.id_name, rows.ids, notes)
 
 
 def write_predictions(
     file: BinaryIO, model: Model, new: NewRows, *, labels: bool, scores: bool, level: float | None
 ) -> None:
-    """Rows are predicted and written in blocks, so the result need not fit in memory."""
+    """Rows are encoded, predicted and written in blocks, in bounded memory."""
     suffixes = [""] if level is None else ["", "_lower", "_upper"]
     header = [name + suffix for name in model.responses for suffix in suffixes]
     if len(set(header)) < len(header):
@@ -67,10 +68,10 @@ def write_predictions(
     form: write.Format = write.numbers if scores else write.probabilities
     form = write.labels(model.coding.classes) if labels else form
 
-    step = max(1, _BLOCK_CELLS // len(header))
-    for start in range(0, len(new.X), step):
-        block = slice(start, start + step)
-        X, given = new.X[block], None if new.given is None else new.given[block]
+    count = len(new.covariates)
+    for block in blocks(count, max(len(header), _BLOCK_CELLS // _BLOCK_ROWS), _BLOCK_CELLS):
+        X = model.encoding.apply(new.covariates.take(block))
+        given = None if new.given is None else new.given[block]
         if labels:
             values = model.is_yes(X, given)
         elif scores:
@@ -79,8 +80,8 @@ def write_predictions(
             limits = () if level is None else model.fit.interval(X, level, given)
             values = np.stack([model.fit.probabilities(X, given), *limits], -1).reshape(len(X), -1)
         keys = [] if new.ids is None else [new.ids[block]]
-        write.write_csv(file, [] if start else header, keys, values, form)
-        progress.advance("predicting", start + len(X), len(new.X))
+        write.write_csv(file, [] if block.start else header, keys, values, form)
+        progress.advance("predicting", block.start + len(X), count)
 
 
 def _id_column(table: Table, model: Model, reading: Reading, others: Sequence[str]) -> str | None:

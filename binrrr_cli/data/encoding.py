@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.imputation import Imputer
 from binrrr_cli.core.types import Floats
@@ -17,6 +18,7 @@ from binrrr_cli.data.spelling import counted, listed
 from binrrr_cli.data.table import Column, Table, Text, match_names
 
 QUANTILES = np.linspace(0, 1, 21)
+_TRANSPOSED_ROWS = 1000  # at a time, which stay in the cache
 _MEMORY_PER_CELL = 40  # X, and the copies that a method makes of it
 
 Levels = tuple[str, ...] | None  # None for a numeric covariate
@@ -132,16 +134,19 @@ def _matrix(table: Table, levels: tuple[Levels, ...]) -> Floats:
     columns = _columns(levels)
     width = columns[-1].stop if columns else 0
     _check_size(table, levels, width)
-    transposed = np.empty((width, len(table)))
-    for name, own_levels, own in zip(table.names, levels, columns, strict=True):
+    values: list[Floats] = []
+    for name, own_levels in zip(table.names, levels, strict=True):
         if own_levels is None:
-            transposed[own] = table.numbers(name)
+            values.append(table.numbers(name))
         else:
             words = table.text(name)
             places = np.array(_places(words, own_levels), int)[words.codes]
             indicators = np.arange(len(own_levels))[:, None] == places
-            transposed[own] = np.where(places < 0, np.nan, indicators)
-    return np.ascontiguousarray(transposed.T)
+            values.extend(np.where(places < 0, np.nan, indicators))
+    X = np.empty((len(table), width))
+    for rows in blocks(len(X), elements=_TRANSPOSED_ROWS):
+        X[rows] = np.array([column[rows] for column in values]).T
+    return X
 
 
 def _check_size(table: Table, levels: tuple[Levels, ...], width: int) -> None:

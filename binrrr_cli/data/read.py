@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.data.layout import Records, Row, find_layout
 from binrrr_cli.data.limits import require_memory
@@ -38,10 +39,11 @@ class TableFile:
         self.source = f"{path}, sheet '{sheet}'" if sheet else str(path)
         try:
             self._layout = find_layout(text, self.source, reading.decimal, is_data)
+            self._data = text.encode(errors="replace")
+            self._start = len(text[: self._layout.start].encode(errors="replace"))
             self._measure(text)
         except csv.Error as error:
             raise self._malformed(error) from None
-        self._data = text[self._layout.start :].encode(errors="replace")
 
     @property
     def header(self) -> list[str]:
@@ -82,8 +84,8 @@ class TableFile:
         first = next(filter(None, Records(text, layout.separator, layout.start)), [])
         self._width = max(len(self.header), len(first), 1)
         self._blank_lines: list[int] = []
-        lines = text.count("\n", layout.start) + (not text.endswith("\n"))
-        if text.count(layout.separator, layout.start) != lines * (self._width - 1):
+        lines = self._count("\n") + (not text.endswith("\n"))
+        if self._count(layout.separator) != lines * (self._width - 1):
             named = max((i for i, name in enumerate(self.header, 1) if name), default=len(first))
             rows = Records(text, layout.separator, layout.start)
             for number, row in enumerate(rows, layout.first_row):
@@ -94,6 +96,13 @@ class TableFile:
                 self._width = max(self._width, len(row))
         what = f"{self.source}, with {lines:,} rows and {self._width:,} columns,"
         require_memory(_MEMORY_PER_CELL * lines * self._width, what)
+
+    def _count(self, character: str) -> int:
+        """In the rows below the header, ten times as fast as str.count."""
+        data = np.frombuffer(self._data, np.uint8)[self._start :]
+        return sum(
+            int(np.count_nonzero(data[part] == ord(character))) for part in blocks(len(data))
+        )
 
     def _parse(self, as_text: set[int]) -> list[Column]:
         # Where a blank means "no", marks such as NA must stay apart from it, as text.
@@ -115,12 +124,14 @@ class TableFile:
 
     def _frame(self, **options: Any) -> pd.DataFrame:
         separator, decimal = self._layout.separator, self._layout.decimal
+        file = io.BytesIO(self._data)
+        file.seek(self._start)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.DtypeWarning)
                 warnings.simplefilter("error", pd.errors.ParserWarning)
                 frame: pd.DataFrame = pd.read_csv(
-                    io.BytesIO(self._data),
+                    file,
                     sep=separator,
                     decimal=decimal if decimal and decimal != separator else ".",
                     header=None,

@@ -41,7 +41,7 @@ def read_text(path: Path, sheets: Sequence[str] = ()) -> tuple[str, str | None]:
 def _decoded(data: bytes, path: Path) -> str:
     matches = charset_normalizer.from_bytes(
         data,
-        cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"],
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
         threshold=10,  # a table is mostly digits and punctuation, which would count as garbled
         preemptive_behaviour=False,
     )

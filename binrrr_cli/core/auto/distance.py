@@ -18,6 +18,7 @@ from binrrr_cli.core.scaling import Scaling
 from binrrr_cli.core.types import AnyLabels, Floats, Ints
 
 _KNOTS = 64
+_INTERP_ROWS = 4000
 _MOST_COLUMNS = 256
 _MOST_WAVES = 320
 _HIGHEST_WAVE = 16
@@ -58,12 +59,18 @@ class Metric:
 
     def place(self, X: Floats, dtype: type = np.float32) -> Floats:
         places: Floats = np.empty((len(self.columns), len(X)), dtype)
-        for k, values in enumerate(X.T[self.columns]):
-            places[k] = np.interp(values, self.knots[k], self.levels[k])
+        low, high = self.knots[:, :1], self.knots[:, -1:]
+        for rows in blocks(len(X), elements=_INTERP_ROWS):
+            values = X[rows].T[self.columns].clip(low, high)
+            # np.interp is four times as fast on values in rough order, and bytes sort by radix.
+            rough = ((values - low) / (high - low) * 255).astype(np.uint8)
+            for k, order in enumerate(np.argsort(rough, kind="stable")):
+                places[k, rows][order] = np.interp(values[k][order], self.knots[k], self.levels[k])
         return places.T
 
     def embed(self, places: Floats) -> Floats:
-        waves = places[:, self.wave_columns] * self.frequencies
+        waves = places[:, self.wave_columns]
+        waves *= self.frequencies
         np.cos(waves, out=waves)
         waves *= self.amplitudes
         return waves
@@ -84,8 +91,9 @@ class Metric:
 
 def distances(left: Floats, right: Floats) -> Floats:
     table = left @ (-2 * right).T
-    table += np.vecdot(left, left)[:, None]
-    table += np.vecdot(right, right)
+    # Waves lie column by column, where np.vecdot is several times as slow.
+    table += np.einsum("ik,ik->i", left, left)[:, None]
+    table += np.einsum("ik,ik->i", right, right)
     return np.maximum(table, 0, out=table)
 
 

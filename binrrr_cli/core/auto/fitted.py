@@ -139,7 +139,8 @@ class AutoFit(_WithFactors):
 
     def _block(self, rows: slice, X: Floats, labels: Labels, dtype: type) -> _Block:
         informed, known = labels.any(axis=1), np.full(len(X), -1)
-        known[informed] = self._origins(X[informed], labels[informed])
+        if informed.any():
+            known[informed] = self._origins(X[informed], labels[informed])
         # A training row's labels are in the parts already, and must not speak for themselves.
         trained = known >= 0
         without = Without(labels * trained[:, None], whole_rows=False) if trained.any() else None

@@ -29,16 +29,6 @@ def squared(basis: Floats | None) -> Floats | None:
     return None if basis is None else basis * basis
 
 
-def design_of(centred: Floats, basis: Floats | None, constant: float = 1.0) -> Floats:
-    design = np.empty((len(centred), centred.shape[1] + 1), centred.dtype)
-    if basis is None:
-        design[:, :-1] = centred
-    else:
-        np.matmul(centred, basis, out=design[:, :-1])
-    design[:, -1] = constant
-    return design
-
-
 @dataclass(frozen=True)
 class Without:
     """Labels that the rows to predict gave in training, whose influence is to be taken out: that
@@ -66,7 +56,7 @@ class Posterior:
     ) -> tuple[Floats, Floats]:
         """The mean and variance of each score. `unseen` is each row's squared length outside the
         span of the features."""
-        mean, spread = self._project(design_of(features - self.centre, self.feature_basis))
+        mean, spread = self._project(features - self.centre, 1.0)
         mean += self.level
         if without is not None:
             basis, squares = self.response_basis, squared(self.response_basis)
@@ -96,13 +86,15 @@ class Posterior:
 
     def contrasts(self, changes: Floats, unseen: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of what each change in the features adds to each score."""
-        mean, spread = self._project(design_of(changes, self.feature_basis, 0.0))
+        mean, spread = self._project(changes.copy(), 0.0)
         return mean, self._variances(spread, unseen) + self.scale_variances * mean**2
 
-    def _project(self, design: Floats) -> tuple[Floats, Floats]:
-        """The scores, and their variances in the responses' basis."""
-        means = mix(self.whitened, self.response_basis)
-        return design @ means, (design * design) @ self.uncertainty
+    def _project(self, centred: Floats, constant: float) -> tuple[Floats, Floats]:
+        """The scores, and their variances in the responses' basis. It uses up `centred`."""
+        design, means = unmix(centred, self.feature_basis), mix(self.whitened, self.response_basis)
+        scores = design @ means[:-1] + constant * means[-1]
+        design *= design
+        return scores, design @ self.uncertainty[:-1] + constant * self.uncertainty[-1]
 
     def _variances(self, spread: Floats, unseen: Floats) -> Floats:
         spread = (spread + self.unseen_variance * unseen[:, None]) * self.dispersions

@@ -64,7 +64,7 @@ class Parts:
 
     def blocks(self, count: int) -> Iterator[slice]:
         width = len(self.rates) + len(self.linear.scaling.factor) + LANDMARKS * bool(self.curves)
-        return blocks(count, width, 2**22)
+        return blocks(count, max(width, 3000), 2**22)  # more rows than that leave the cache
 
     def views(
         self,

@@ -11,7 +11,7 @@ import numpy as np
 
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.auto.cells import Cells
-from binrrr_cli.core.auto.gaussian import Posterior, design_of, mix, squared, unmix
+from binrrr_cli.core.auto.gaussian import Posterior, mix, squared, unmix
 from binrrr_cli.core.auto.sites import Sites
 from binrrr_cli.core.auto.spectral import SpectralPrior, eigen
 from binrrr_cli.core.links import logit
@@ -56,7 +56,7 @@ class Regression:
             self._gram += weighted.T @ weighted
         if self._by_response:
             self._feature_precisions, self._feature_basis = eigen(self._gram)
-            self._design = design_of(features, self._feature_basis)
+            self._design = _design_of(features, self._feature_basis)
         else:
             self._features = features
         # The slopes carry over, and the intercepts keep the scores as near as they can.
@@ -137,7 +137,7 @@ class Regression:
         else:
             self._feature_precisions, self._feature_basis, inverse = self._prior.whiten(self._gram)
             self._response_precisions = totals
-            self._design = design_of(self._features, self._feature_basis)
+            self._design = _design_of(self._features, self._feature_basis)
             self._whitened = np.vstack([inverse @ self._slopes, own])
             self._own_variances = np.full_like(totals, self._intercept_variance)
             self._ones, shared = np.ones_like(totals), 0.0
@@ -229,3 +229,13 @@ class Regression:
         level = self._level + float(self._ones @ (stiffness * own)) / precision
         # A level within its own noise is taken for zero.
         self._level = level * max(1 - 2 / (level * level * precision + 1e-9), 0)
+
+
+def _design_of(centred: Floats, basis: Floats | None) -> Floats:
+    design = np.empty((len(centred), centred.shape[1] + 1), centred.dtype)
+    if basis is None:
+        design[:, :-1] = centred
+    else:
+        np.matmul(centred, basis, out=design[:, :-1])
+    design[:, -1] = 1
+    return design
