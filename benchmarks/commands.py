@@ -1,4 +1,4 @@
-"""Whole commands and the classifier on invented tables: start-up, reading and writing included.
+"""Whole commands and the estimators on invented tables: start-up, reading and writing included.
 
 python -m benchmarks.commands [SHAPE]...
 """
@@ -44,6 +44,11 @@ from binrrr_cli import ReducedRankClassifier
 X, Y = (pd.read_csv(name, index_col=0) for name in ("X.csv", "Y.csv"))
 ReducedRankClassifier().fit(X, Y).predict_proba(X)
 """
+COMPLETER = """
+import pandas as pd
+from binrrr_cli import BinaryMatrixCompleter
+BinaryMatrixCompleter().fit_transform(pd.read_csv("Y.csv", index_col=0))
+"""
 PANDAS = """
 import sys, numpy as np, pandas as pd
 X = pd.read_csv("X.csv", index_col=0)
@@ -68,22 +73,39 @@ def binrrr(folder, *arguments):
     return python(folder, "-m", "binrrr_cli", *arguments)
 
 
+def in_turns(folder, runs):
+    """The median of five for each. They alternate, so that a slow spell hits them alike."""
+    rounds = [[python(folder, *run) for run in runs.values()] for _ in range(5)]
+    by_run = zip(runs, zip(*rounds, strict=True), strict=True)
+    return [[name, *sorted(timings)[2]] for name, timings in by_run]
+
+
 def start_up(folder):
+    theory = ["bound", "theory", "--n", 1000, "--p", 12, "--q", 8, "--rank", 2]
     fit = ["fit", SPIDER / "sites.csv", SPIDER / "species.csv", "--out", "m"]
     runs = {
         "binrrr fit, spider": ["-m", "binrrr_cli", *fit],
         "import pandas, sklearn.linear_model": ["-c", "import pandas, sklearn.linear_model"],
+        "binrrr bound theory": ["-m", "binrrr_cli", *theory],
     }
-    return [[name, *min(python(folder, *run) for _ in range(3))] for name, run in runs.items()]
+    return in_turns(folder, runs)
 
 
 def shape_rows(folder, shape):
     python(folder, "-c", MAKE_TABLES, *shape)
     yield "fit", *binrrr(folder, "fit", "X.csv", "Y.csv", "--out", "m")
-    yield "predict", *binrrr(folder, "predict", "m", "X.csv", "--out", "P.csv")
-    yield "pandas: read X, write a result", *python(folder, "-c", PANDAS, shape[2])
+    rivals = {
+        "predict": ["-m", "binrrr_cli", "predict", "m", "X.csv", "--out", "P.csv"],
+        "pandas: read X, write a result": ["-c", PANDAS, shape[2]],
+    }
+    yield from in_turns(folder, rivals)
     yield "evaluate", *binrrr(folder, "evaluate", "X.csv", "Y.csv", "--jobs", 1)
+    yield "explain", *binrrr(folder, "explain", "m", "--out", "m.html")
+    yield "select", *binrrr(folder, "select", "X.csv", "Y.csv")
+    yield "bound certify", *binrrr(folder, "bound", "certify", "X.csv", "Y.csv")
+    yield "complete", *binrrr(folder, "complete", "Y.csv", "--out", "C.csv")
     yield "classifier: fit, predict_proba", *python(folder, "-c", CLASSIFIER)
+    yield "completer: fit_transform", *python(folder, "-c", COMPLETER)
 
 
 def main():

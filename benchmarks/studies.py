@@ -29,6 +29,14 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 def binrrr(*arguments):
+    """The seconds of one command, with nothing else running."""
+    start = time.perf_counter()
+    with started("binrrr_cli", *arguments, **QUIET) as child:
+        assert child.wait() == 0, arguments
+    return time.perf_counter() - start
+
+
+def watched(*arguments):
     """The seconds of one command, and the peak MB of its main process and of any worker."""
     start, peaks = time.perf_counter(), {}
     with started("binrrr_cli", *arguments, **QUIET) as child:
@@ -75,13 +83,13 @@ def runner(replicates):
         share = workers and 100 * (1 - inside / workers / seconds)
         results.append([name, seconds, first / seconds, share, same])
 
-    record("one worker", 1, binrrr(*table2, "one", "--jobs", 1).seconds, "one")
-    record("two workers", 2, binrrr(*table2, "two", "--jobs", 2).seconds, "two")
+    record("one worker", 1, binrrr(*table2, "one", "--jobs", 1), "one")
+    record("two workers", 2, binrrr(*table2, "two", "--jobs", 2), "two")
     shards = [binrrr(*table2, f"s{i}", "--shard", f"{i}/2", "--jobs", 2) for i in (1, 2)]
-    record("two shards in turn, two workers", 2, sum(s.seconds for s in shards), "s1", "s2")
+    record("two shards in turn, two workers", 2, sum(shards), "s1", "s2")
     with cluster(Path.cwd(), workers=2) as dask:
         remote = ("--scheduler", dask.address)
-        record("Dask, two workers", 2, binrrr(*table2, "dask", *remote).seconds, "dask")
+        record("Dask, two workers", 2, binrrr(*table2, "dask", *remote), "dask")
         start = time.perf_counter()
         with started("binrrr_cli", *table2, "killed", *remote, **QUIET) as child:
             wait_until(lambda: len(rows(Path("killed"))) > 9 * replicates)
@@ -96,7 +104,7 @@ def memory(replicates):
     results = []
     for iterations in 15_000, 150_000:
         options = ("--set", f"iterations={iterations}", "--set", "settings=I.4", "--jobs", 2)
-        run = binrrr("simulate", "table5", "--replicates", 1, "--out", iterations, *options)
+        run = watched("simulate", "table5", "--replicates", 1, "--out", iterations, *options)
         results.append([f"{iterations:,}", run.main, run.worker])
     print_table("Peak memory, Table 5", ["iterations", "main, MB", "a worker, MB"], results)
 
@@ -108,11 +116,11 @@ def scale(replicates):
         command += ("--set", "methods=prevalence", "--set", "missing=0,0.1")
         command += ("--set", "settings=I.1,I.2,I.3,I.4,II.1")
         for step, options in ("plan", ["--dry-run"]), ("run", []), ("resume", []):
-            run = binrrr(*command, *options)
+            run = watched(*command, *options)
             results.append([f"{step} {tasks:,} tasks", run.seconds, run.main])
     count = _invented_rows(Path("million"))
     for format in "text", "html":
-        run = binrrr("report", "million", "--format", format)
+        run = watched("report", "million", "--format", format)
         results.append([f"report {count:,} rows as {format}", run.seconds, run.main])
     print_table("Scale", ["command", "s", "main process, MB"], results)
 
@@ -137,7 +145,7 @@ def kills(replicates):
     command = ("simulate", "table2", "--replicates", 100, "--set", "iterations=2000", "--jobs", 2)
     whole, broken = Path("whole"), Path("broken")
     binrrr(*command, "--out", whole)
-    startup = binrrr(*command[:2], "--replicates", 1, *command[4:], "--out", broken).seconds
+    startup = binrrr(*command[:2], "--replicates", 1, *command[4:], "--out", broken)
     rng, finished, lost, hits = random.Random(0), set(), 0, 0
     for _ in range(50):
         with started("binrrr_cli", *command, "--out", broken, **QUIET) as child:

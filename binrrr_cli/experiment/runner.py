@@ -14,6 +14,7 @@ import joblib
 from tqdm import tqdm
 
 from binrrr_cli.core.errors import FitError, InputError
+from binrrr_cli.core.garbage import collect_seldom, spare_loaded_objects
 from binrrr_cli.core.threads import one_thread
 
 T = TypeVar("T")
@@ -88,6 +89,7 @@ def _serve(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
@@ -112,4 +114,6 @@ def _quiet_abort() -> Iterator[None]:
 
 def _on_one_thread(work: Callable[[T], R], task: T) -> R:
     with one_thread():
-        return work(task)
+        result = work(task)
+    spare_loaded_objects()
+    return result
