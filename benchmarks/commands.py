@@ -101,7 +101,8 @@ def shape_rows(folder, shape):
     yield from in_turns(folder, rivals)
     yield "evaluate", *binrrr(folder, "evaluate", "X.csv", "Y.csv", "--jobs", 1)
     yield "explain", *binrrr(folder, "explain", "m", "--out", "m.html")
-    yield "select", *binrrr(folder, "select", "X.csv", "Y.csv")
+    if shape[1] <= 2_000:  # its limit
+        yield "select", *binrrr(folder, "select", "X.csv", "Y.csv")
     yield "bound certify", *binrrr(folder, "bound", "certify", "X.csv", "Y.csv")
     yield "complete", *binrrr(folder, "complete", "Y.csv", "--out", "C.csv")
     yield "classifier: fit, predict_proba", *python(folder, "-c", CLASSIFIER)

@@ -8,12 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from binrrr_cli.analysis.model import Model
+from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.links import logit
 from binrrr_cli.core.types import Effects, Floats, Ints
 
 MAX_PAIRED = 300  # responses whose every pair is listed
 MAX_TRACED = 300  # covariates whose curves are computed: those with the largest slopes
+_USUAL_POINTS = 30  # on a curve
 _LOGISTIC_VARIANCE = np.pi**2 / 3
 
 
@@ -127,11 +129,15 @@ class Explanation:
         squares = (self.standardised**2).sum(axis=1)
         sizes = np.array([squares[columns].sum() for columns in self.model.encoding.columns])
         traced = np.argsort(-sizes, kind="stable")[:MAX_TRACED].tolist()
-        curves = []
-        for covariate in traced:
-            at, X = self._path(covariate)
-            name = self.model.encoding.names[covariate]
-            curves.append(Curve(covariate, name, at, self.model.fit.probabilities(X)))
+        names, curves = self.model.encoding.names, []
+        for part in blocks(len(traced), _USUAL_POINTS * len(self._typical), 2**23):
+            grids, paths = zip(*map(self._path, traced[part]), strict=True)
+            ends = np.cumsum([len(path) for path in paths])
+            tables = np.split(self.model.fit.probabilities(np.vstack(paths)), ends[:-1])
+            curves += [
+                Curve(covariate, names[covariate], at, table)
+                for covariate, at, table in zip(traced[part], grids, tables, strict=True)
+            ]
         return sorted(curves, key=lambda curve: -curve.swings.mean())
 
     def with_limits(self, curve: Curve) -> Curve:

@@ -92,4 +92,4 @@ def _rotations(sequences: Floats, rows: Floats, most: int) -> Floats:
 
 
 def _inflated(residuals: Floats, span: Floats) -> Floats:
-    return residuals / np.sqrt(np.maximum(1 - (span**2).sum(axis=1, keepdims=True), 0.01))
+    return residuals / np.sqrt(np.maximum(1 - np.einsum("ik,ik->i", span, span)[:, None], 0.01))

@@ -71,6 +71,11 @@ class _Terms:
     def part(self, covariate: int, role: str) -> Floats:
         return self.values[:, (self.owners == covariate) & (self.roles == role)]
 
+    def span(self, chosen: tuple[int, ...]) -> Floats:
+        """An orthonormal basis of the constant and those terms."""
+        n, axes = len(self.values), _unit_axes(self.gram[np.ix_(chosen, chosen)])
+        return np.vstack([np.full(n, n**-0.5), axes.T @ self.values.T[list(chosen)]]).T
+
     def explaining(self, cross: Floats, without: int, level: float) -> tuple[int, ...]:
         """Forward selection for targets of length 1, given their products with every term."""
         n, width = len(self.values), cross.shape[1]
@@ -113,7 +118,7 @@ def weigh(problem: Problem, owners: Ints, count: int, rng: np.random.Generator) 
 
     @functools.lru_cache(maxsize=2)  # all covariates that do not matter share one entry
     def residuals(used: tuple[int, ...]) -> _Residuals:
-        return _residuals(Y, _span(terms.values[:, used]))
+        return _residuals(Y, terms.span(used))
 
     # The draws suffice for one covariate of `count` to be selected at a rate of 0.01.
     test = functools.partial(p_value, units=units, draws=max(10_000, 100 * count) - 1, rng=rng)
@@ -121,7 +126,7 @@ def weigh(problem: Problem, owners: Ints, count: int, rng: np.random.Generator) 
     for covariate in range(count):
         progress.advance("covariates", covariate, count)
         used = terms.explaining(cross, covariate, level)
-        related = _related(terms, covariate, used, level)
+        related = _related(terms, covariate, used, residuals(used).span, level)
         entries = _test(terms, covariate, residuals(used), related, test)
         _, alone, *_ = _test(
             terms, covariate, plain, plain.span, functools.partial(test, draws=999)
@@ -171,28 +176,34 @@ def _whitening(values: Floats) -> Floats:
     return directions.T / np.sqrt(shrunk + 1e-12)
 
 
-def _basis(columns: Floats, least: float = 1e-10) -> Floats:
-    squares, vectors = np.linalg.eigh(columns.T @ columns)
-    return columns @ (vectors[:, squares > least] / np.sqrt(squares[squares > least]))
+def _unit_axes(gram: Floats, least: float = 1e-10) -> Floats:
+    """The orthonormal combinations of columns that have these inner products."""
+    squares, vectors = np.linalg.eigh(gram)
+    return vectors[:, squares > least] / np.sqrt(squares[squares > least])
 
 
-def _span(columns: Floats) -> Floats:
-    """An orthonormal basis of the columns and the constant."""
-    return _basis(np.c_[np.full(len(columns), len(columns) ** -0.5), columns])
+def _basis_beyond(span: Floats, columns: Floats, least: float = 1e-10) -> Floats:
+    rest = _beyond(span, columns)
+    return rest @ _unit_axes(rest.T @ rest, least)
+
+
+def _extended(span: Floats, columns: Floats) -> Floats:
+    return np.vstack([span.T, _basis_beyond(span, columns).T]).T
 
 
 def _regress(Y: Labels, span: Floats) -> Floats:
     """Each response's probabilities under a lightly penalised logistic regression."""
     observed, yes, ridge = Y != 0, Y > 0, 2 / len(Y)
-    offsets, coefficients = logit(rates(Y)), np.zeros((span.shape[1], Y.shape[1]))
-    fitted = np.broadcast_to(logistic(offsets), Y.shape)
+    scores, coefficients = logit(rates(Y)), np.zeros((span.shape[1], Y.shape[1]))
+    fitted = np.broadcast_to(logistic(scores), Y.shape)
     for _ in range(12):  # on an orthonormal basis, steepest descent is nearly Newton's method
         gradient = span.T @ (observed * (yes - fitted)) - ridge * coefficients
         change, length = span @ gradient, (gradient**2).sum(axis=0)
         curvature = (observed * fitted * (1 - fitted) * change**2).sum(axis=0) + ridge * length
         step = length / np.maximum(curvature, length * np.abs(change).max(axis=0) / 2).clip(1e-300)
         coefficients += step * gradient
-        fitted = logistic(offsets + span @ coefficients)
+        scores = scores + step * change
+        fitted = logistic(scores)
     return fitted
 
 
@@ -209,22 +220,23 @@ def _residuals(Y: Labels, span: Floats) -> _Residuals:
     return _Residuals(span, left @ (whitening @ turn.T), signal / max(signal.sum(), 1e-12))
 
 
-def _related(terms: _Terms, covariate: int, used: tuple[int, ...], level: float) -> Floats:
-    """The span of the terms `used` and of those that tell something about the covariate."""
+def _related(
+    terms: _Terms, covariate: int, used: tuple[int, ...], span: Floats, level: float
+) -> Floats:
+    """The `span` of the terms `used`, with those that tell something about the covariate."""
     tested = np.flatnonzero((terms.owners == covariate) & (terms.roles != "adjust"))
     related = {
         term
         for column in tested
         for term in terms.explaining(terms.gram[:, [column]], covariate, level)
     }
-    others = terms.values[:, sorted({*used, *related})]
-    span = _span(others)
+    span = _extended(span, terms.values[:, sorted(related.difference(used))])
     if not related or "optimum" not in terms.roles[tested]:
         return span
     # An optimum in the covariate goes with one in its prediction, which mixes the other terms.
     guess = span @ (span.T @ terms.part(covariate, "slope"))
     bends = np.c_[guess**2, np.abs(guess), guess**3]
-    return _span(np.c_[others, bends / np.linalg.norm(bends, axis=0)])
+    return _extended(span, bends / np.linalg.norm(bends, axis=0))
 
 
 def _beyond(span: Floats, values: Floats) -> Floats:
@@ -257,7 +269,7 @@ def _test(
 ) -> tuple[float, float, float, float]:
     """The covariate's entries in `Evidence`."""
     slope, optimum = (terms.part(covariate, role) for role in ("slope", "optimum"))
-    parts = [_basis(_beyond(residuals.span, part), _NOTHING_LEFT) for part in (slope, optimum)]
+    parts = [_basis_beyond(residuals.span, part, _NOTHING_LEFT) for part in (slope, optimum)]
     unique = (_beyond(related, slope) ** 2).sum() / max((slope**2).sum(), 1e-12)
     if unique < _NOTHING_LEFT or not parts[0].size:
         return 0.0, 1.0, 0.0, 0.0
