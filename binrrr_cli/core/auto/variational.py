@@ -12,7 +12,7 @@ import numpy as np
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.auto.cells import Cells
 from binrrr_cli.core.auto.gaussian import Posterior, mix, squared, unmix
-from binrrr_cli.core.auto.sites import Sites
+from binrrr_cli.core.auto.sites import Sites, moderation
 from binrrr_cli.core.auto.spectral import SpectralPrior, eigen
 from binrrr_cli.core.links import logit
 from binrrr_cli.core.prevalence import rates
@@ -72,9 +72,9 @@ class Regression:
             if done > _ROUNDS_BEFORE_SWITCHED:
                 self._sites.learn_switched()
             self._whiten()
-            variance = self._variance()
-            self._sites.update(self._mean, variance)
-            moved = self._newton_step(variance)
+            self._variance = self._score_variances()
+            self._sites.update(self._mean, self._variance)
+            moved = self._newton_step()
             least = _ROUNDS_BEFORE_SWITCHED + 2 if self._sites.switched else 2
             if moved < _SETTLED * self._cells.count and done >= least:
                 break
@@ -116,7 +116,10 @@ class Regression:
         cells, curvatures = self._cells, self._sites.curvatures
         squares = (self._mean - cells.of_columns(self._intercepts)) ** 2
         told = cells.matrix(curvatures * squares).sum(axis=0)
-        assumed = cells.matrix(curvatures).sum(axis=0) * (self._row_weights @ cells.matrix(squares))
+        totals = cells.matrix(curvatures).sum(axis=0) + 1e-12
+        assumed = totals * (self._row_weights @ cells.matrix(squares))
+        # A steeper response also has vaguer scores, whose blur hides part of the change.
+        told *= moderation(cells.matrix(curvatures * self._variance).sum(axis=0) / totals) ** 4
         # Where the prior ties the responses together, the bases are taken as known: the posterior
         # then holds none of this doubt, nor the somewhat smaller one about a response's direction.
         tied = float(self._uncertainty[:-1].mean())
@@ -146,7 +149,7 @@ class Regression:
         precisions = np.append(self._feature_precisions, np.float32(1))
         self._uncertainty = 1 / (self._stiffness + precisions[:, None] * self._response_precisions)
 
-    def _variance(self) -> Floats:
+    def _score_variances(self) -> Floats:
         spread = mix(self._uncertainty, squared(self._response_basis))
         return self._cells.products(self._design * self._design, spread.T)
 
@@ -154,7 +157,7 @@ class Regression:
         """Forces on the cells as forces on Ξ."""
         return unmix(self._design.T @ self._cells.matrix(forces), self._response_basis)
 
-    def _newton_step(self, variance: Floats) -> float:
+    def _newton_step(self) -> float:
         """Move the means, and return by how many nats that moved the predictions."""
         sites, prior_pull = self._sites, self._stiffness * self._whitened
         gradient = self._pull(sites.residuals) - prior_pull
@@ -164,7 +167,7 @@ class Regression:
         rise, length = float(np.vdot(gradient, step)), 1.0
         for remaining in reversed(range(4)):
             mean = self._mean + length * change
-            sites.update(mean, variance)
+            sites.update(mean, self._variance)
             held = np.vdot(prior_pull + length * self._stiffness * step, step)
             fall = float(held - np.vdot(sites.residuals, change))
             if fall <= 0.3 * abs(rise) or not remaining:
