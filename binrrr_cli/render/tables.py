@@ -5,6 +5,7 @@ import html
 import io
 import re
 import textwrap
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -48,6 +49,12 @@ class Table:
         return ["left" if i < self.text_columns else "right" for i in range(len(self.headers))]
 
 
+_LATEX_ROWS = 36  # a float cannot run over a page
+_GREEK = {
+    "SMALL": "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho "
+    "sigma tau upsilon phi chi psi omega",
+    "CAPITAL": "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega",
+}
 _LATEX = str.maketrans(
     {
         **{sign: "\\" + sign for sign in "&%$#_{}"},
@@ -63,8 +70,12 @@ _LATEX = str.maketrans(
         "−": "$-$",
         "≤": r"$\le$",
         "≥": r"$\ge$",
-        "τ": r"$\tau$",
-        "λ": r"$\lambda$",
+        "µ": r"$\mu$",  # the micro sign
+        **{
+            unicodedata.lookup(f"GREEK {case} LETTER {name.replace('mbda', 'mda')}"): f"$\\{name}$"
+            for case, names in _GREEK.items()
+            for name in names.split()
+        },
     }
 )
 _ESCAPES: dict[str, Callable[[str], str]] = {
@@ -175,14 +186,22 @@ def _latex(table: Table) -> Iterator[str]:
             return rf"\multicolumn{{{len(table.headers)}}}{{l}}{{{name}}} \\"
         return " & ".join(_cells(row, table, "latex")) + r" \\"
 
-    yield from (r"\begin{table}[htbp] % needs \usepackage{booktabs}", r"\centering")
-    if table.caption:
-        yield rf"\caption{{{escaped(table.caption, 'latex')}}}"
-    yield rf"\begin{{tabular}}{{{''.join(side[0] for side in table.alignments)}}}"
-    yield from (r"\toprule", line(table.headers), r"\midrule", *map(line, table.rows))
-    yield from (r"\bottomrule", r"\end{tabular}")
-    yield from (rf"\par{{\footnotesize {escaped(note, 'latex')}\par}}" for note in table.notes)
-    yield r"\end{table}"
+    size = "small" if len(table.headers) <= 6 else "scriptsize"
+    for start in range(0, max(len(table.rows), 1), _LATEX_ROWS):
+        end = start + _LATEX_ROWS
+        if start:
+            yield r"\clearpage"  # or LaTeX runs out of room for waiting floats
+        yield r"\begin{table}[!htbp] % needs \usepackage{booktabs}"
+        if table.caption and not start:
+            yield rf"\caption{{{escaped(table.caption, 'latex')}}}"
+        # In a box, a wide table spreads into both margins.
+        yield rf"\centering\{size}\setlength{{\tabcolsep}}{{3pt}}\makebox[\linewidth]{{%"
+        yield rf"\begin{{tabular}}{{{''.join(side[0] for side in table.alignments)}}}"
+        yield from (r"\toprule", line(table.headers), r"\midrule")
+        yield from (*map(line, table.rows[start:end]), r"\bottomrule", r"\end{tabular}", "}")
+        for note in table.notes if end >= len(table.rows) else ():
+            yield rf"\par\smallskip{{\footnotesize {escaped(note, 'latex')}\par}}"
+        yield r"\end{table}"
 
 
 def _html(table: Table) -> Iterator[str]:
