@@ -17,7 +17,7 @@ from binrrr_cli.data.join import MANY_ROWS, Rows, first_column_id, join, numbers
 from binrrr_cli.data.read import TableFile, read_table
 from binrrr_cli.data.reading import Reading
 from binrrr_cli.data.responses import Coding
-from binrrr_cli.data.spelling import counted, folded, listed
+from binrrr_cli.data.spelling import TOTALS, counted, folded, listed
 from binrrr_cli.data.table import UNNAMED, Table, Text, match_names
 
 
@@ -58,6 +58,7 @@ def read_dataset(x_path: Path | None, y_path: Path, reading: Reading) -> Dataset
         table = read_table(y_path, reading)
         _require_named_columns(reading, table)
         y = own_rows(table, reading).alone()
+        _refuse_long(table, reading)
         x = y if reading.responses else replace(y, table=y.table.select([]))
         rows, notes = counted(len(y.table), "row"), list(y.table.notes)
     else:
@@ -65,7 +66,9 @@ def read_dataset(x_path: Path | None, y_path: Path, reading: Reading) -> Dataset
         y, x = matched.left.take(matched.left_rows), matched.right.take(matched.right_rows)
         rows = f"{counted(len(y.table), 'row')}, matched {matched.how}"
         notes = [*x.table.notes, *y.table.notes, *matched.notes]
-    data = assemble(x, y, reading, rows, notes)
+    totals = _totals(_usable(y.table, reading), reading)
+    notes += [f"Left out '{name}', which is the sum of the responses." for name in totals]
+    data = assemble(x, y, replace(reading, drop=(*reading.drop, *totals)), rows, notes)
     serials = [
         f"'{name}' numbers the rows, yet is a covariate; if it is an id, give --id or --drop."
         for name, column in data.covariates.columns.items()
@@ -172,6 +175,33 @@ def _response_names(table: Table, reading: Reading) -> list[str]:
     if not chosen:
         raise InputError(f"{table.source} has no response column; check its separator and header")
     return [name for name in table.names if name in chosen]
+
+
+def _totals(table: Table, reading: Reading) -> list[str]:
+    """A spreadsheet's sum of each row is no response, and as a covariate it would leak them."""
+    asked_for = {folded(name) for given in reading.responses for name in given.split(",")}
+    named = [name for name in table.names if folded(name) in TOTALS - asked_for]
+    parts = [name for name in _response_names(table, reading) if name not in named]
+    if not named or len(parts) < 2:
+        return []
+    sums = sum(np.nan_to_num(table.numbers(name)) for name in parts)
+    return [name for name in named if np.allclose(np.nan_to_num(table.numbers(name)), sums)]
+
+
+def _refuse_long(table: Table, reading: Reading) -> None:
+    """Rows of (row id, column id, value) with numbers for ids would pass for three counts."""
+    if len(table.names) != 3 or len(table) < 3 * MANY_ROWS:
+        return
+    if reading.responses or reading.positive or reading.threshold is not None:
+        return
+    *ids, values = (table.words(name) for name in table.names)
+    pairs = np.unique(ids[0].codes * len(table) + ids[1].codes)
+    few_values = sum(map(bool, values.levels)) <= 2 < min(len(each.levels) for each in ids)
+    if few_values and len(pairs) == len(table):
+        raise InputError(
+            f"{table.source}: {listed(table.names)} look like a row id, a column id and a value. "
+            "For `complete` or `evaluate`, give --long; if they are counts, give --threshold 0"
+        )
 
 
 def _refuse_ids(responses: Table, reading: Reading) -> None:

@@ -17,11 +17,10 @@ from binrrr_cli.data.layout import Records, Row, find_layout
 from binrrr_cli.data.limits import require_memory
 from binrrr_cli.data.reading import MISSING_MARKS, Reading
 from binrrr_cli.data.source import read_text
-from binrrr_cli.data.spelling import counted, folded, name_key
+from binrrr_cli.data.spelling import TOTALS, counted, folded, name_key
 from binrrr_cli.data.table import UNNAMED, Column, Table, Text, columns_of, require_distinct
 
 _MEMORY_PER_CELL = 32
-_TOTALS = frozenset({"total", "totals", "grand total", "sum"})
 
 
 def read_table(path: Path, reading: Reading, text: Iterable[str] = ()) -> Table:
@@ -184,7 +183,7 @@ def _empty_cells(column: Column) -> np.ndarray:
 def _without_totals(table: Table) -> Table:
     first = table.text(table.names[0])
     label = first.levels[first.codes[-1]]
-    if len(table) < 3 or folded(label) not in _TOTALS or first.counts()[first.codes[-1]] > 1:
+    if len(table) < 3 or folded(label) not in TOTALS or first.counts()[first.codes[-1]] > 1:
         return table
     note = f"{table.source}: left out the last row, '{label}'."
     return replace(table.take(slice(-1)), notes=(*table.notes, note))

@@ -10,6 +10,7 @@ from binrrr_cli.data.formulas import as_text
 
 YES = frozenset({"yes", "y", "true", "t", "present", "presence", "positive", "active", "yea"})
 NO = frozenset({"no", "n", "false", "f", "absent", "absence", "negative", "inactive", "nay"})
+TOTALS = frozenset({"total", "totals", "grand total", "sum"})
 
 _NUMBERS = {
     mark: re.compile(

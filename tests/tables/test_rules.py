@@ -249,3 +249,28 @@ def test_attendance_is_no_vote(votes, marks):
     with pytest.raises(InputError, match=" ".join(f"--na '{mark}'" for mark in marks)):
         read(None, f"bill {votes}")
     assert read(None, f"bill {votes}", na=marks).Y.ravel().tolist() == [1, -1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "options"),
+    [
+        ("x 1 2 3", "u,v,Total 1,0,1 3,4,7 ,1,1", {}),
+        (None, "x,u,v,Total 1,1,0,1 2,3,4,7 3,,1,1", {"responses": ("u,v",)}),
+        (None, "x,u,v,Total 1,1,0,1 2,3,4,7 3,,1,1", {"responses": ("[uvT]*",)}),
+    ],
+)
+def test_the_sum_of_the_responses_is_neither_response_nor_covariate(x, y, options):
+    data = read(x, y, **options)
+    assert (data.responses, data.covariates.names) == (("u", "v"), ["x"])
+    assert any("Left out 'Total'" in note for note in data.notes)
+    other = read(x, y.replace("7", "6"), **options)
+    assert "Total" in (*other.responses, *other.covariates.names)
+    assert read(None, y, responses=("u,v,Total",), threshold=0).responses == ("u", "v", "Total")
+
+
+def test_a_long_file_of_numbers_does_not_pass_for_counts():
+    cells = "user,item,liked " + " ".join(f"{i // 6},{i % 6},{i % 5 % 2}" for i in range(36))
+    with pytest.raises(InputError, match="--long"):
+        read(None, cells)
+    assert read(None, cells, threshold=0).Y.shape == (36, 3)
+    assert read(None, cells + " 0,0,1 0,0,0").Y.shape == (38, 3)
