@@ -187,7 +187,7 @@ def test_a_second_run_compiles_nothing():
     sampling.prepare()
     script = SHORT_RUN + (
         "from binrrr_cli.core.paper.kernels import advance\n"
-        "from binrrr_cli.core.paper.mrrr_kernels import objective, propose, truncate\n"
-        "print(sum(len(f.stats.cache_misses) for f in (advance, objective, propose, truncate)))"
+        "from binrrr_cli.core.paper.mrrr_kernels import descend\n"
+        "print(sum(len(f.stats.cache_misses) for f in (advance, descend)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split()[-1] == "0"

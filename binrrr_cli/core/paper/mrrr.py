@@ -3,7 +3,6 @@
 Its early stop is its only regulariser, so a better optimiser would be another method.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,10 +19,7 @@ from binrrr_cli.core.types import Floats, Ints, Labels, PointFit, Problem
 Protocol = Literal["published", "corrected"]
 
 _FOLDS = 5
-_MOST_PROPOSALS = 999
-_MOST_REJECTIONS = 6
-_GROWTH = 1.1**2  # of the step after each success
-_TOLERANCE = 1e-4
+_CALL_WORK = 10**8  # multiplications in one call of the kernel, which Ctrl-C cannot stop
 _LARGEST_SCORE = 30.0  # rrpack clips there
 _PATIENCE = 3  # on a user's data, ranks tried past the best
 
@@ -54,7 +50,8 @@ class _Solver:
         )
         np.fill_diagonal(basis[:rank], rank == short)
         moved = padded(q, p + 1, float)
-        return kernels.Work(p, q, rank, self._ones, moved, basis, gram, tall, image, *projectors)
+        constants = self._first_length, self._offset, self._ones
+        return kernels.Work(p, q, rank, *constants, moved, basis, gram, tall, image, *projectors)
 
     def solve(self, rank: int) -> Floats:
         """The slopes, with the intercepts as a last row."""
@@ -62,24 +59,10 @@ class _Solver:
         current, proposal = (
             kernels.Iterate(padded(q, p + 1, float), padded(q, 1, float)) for _ in range(2)
         )
-        history = [kernels.objective(likelihood, self._ones, current) - self._offset]
-        length, rejections = self._first_length, 0
-        for count in range(_MOST_PROPOSALS):
-            value = kernels.propose(likelihood, work, current, length, proposal)
-            if math.isnan(value):
+        state, most = np.zeros(kernels.STATE_SIZE), _CALL_WORK // (likelihood.X.size * q) + 1
+        while outcome := kernels.descend(likelihood, work, current, proposal, state, most):
+            if outcome == kernels.LOST:
                 _restart_basis(work)
-                value = kernels.truncate(likelihood, work, proposal)
-            value -= self._offset
-            if count and not value < history[-2]:
-                length, rejections = self._first_length, rejections + 1
-                if rejections == _MOST_REJECTIONS:
-                    break
-                continue
-            current, proposal = proposal, current
-            length, rejections = length * _GROWTH if count else length, 0
-            history.append(value)
-            if abs(history[-2] - value) < _TOLERANCE * (abs(history[-2]) + 0.1):
-                break
         return current.position[:q, : p + 1].T
 
 

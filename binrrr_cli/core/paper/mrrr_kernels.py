@@ -1,4 +1,4 @@
-"""The compiled half of mRRR: one proposal, and its truncation to a rank."""
+"""The compiled half of mRRR: gradient steps, each truncated to a rank."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,13 @@ from binrrr_cli.core.paper.kernels import Likelihood, add_likelihood, copy_tall,
 from binrrr_cli.core.paper.simd import Array, compiled, full, inner, lanes, load, store, total
 from binrrr_cli.core.paper.simd_math import SET, copy, fill, multiply, orthonormalise
 
+DONE, PAUSED, LOST = range(3)
+STATE_SIZE = 6
+
+_MOST_PROPOSALS = 999
+_MOST_REJECTIONS = 6
+_GROWTH = 1.1**2  # of the step after each success
+_TOLERANCE = 1e-4
 _MOST_POWER_STEPS = 30
 _SETTLED = 1e-11  # the change in the projector at which subspace iteration stops
 
@@ -18,6 +25,8 @@ class Work(NamedTuple):
     p: int
     q: int
     rank: int
+    first_length: float  # of a step
+    offset: float  # what the empty cells add to the kernel's objective
     ones: Array  # the intercepts' column, in the blocks of X
     moved: Array  # the coefficients after a step, before truncation
     basis: Array  # rows span the leading singular vectors; each proposal starts from the last
@@ -40,12 +49,12 @@ def _evaluate(likelihood: Likelihood, position: Array, gradient: Array) -> float
     return -add_likelihood(likelihood, position, gradient)
 
 
-@compiled
-def objective(likelihood: Likelihood, ones: Array, iterate: Iterate) -> float:
+@inner
+def _objective(likelihood: Likelihood, work: Work, iterate: Iterate) -> float:
     """The negative log-likelihood. With `ones` in place of X, only `pull` is multiplied out."""
     _, Xt, Yt, scores, loss, weight, blur = likelihood
-    narrow = Likelihood(ones, Xt, Yt, scores, loss, weight, blur)
-    return _evaluate(narrow, iterate.position, iterate.pull)
+    narrow = Likelihood(work.ones, Xt, Yt, scores, loss, weight, blur)
+    return _evaluate(narrow, iterate.position, iterate.pull) - work.offset
 
 
 @inner
@@ -79,26 +88,23 @@ def _follow_subspace(work: Work) -> bool:
     return False
 
 
-@compiled
-def truncate(likelihood: Likelihood, work: Work, proposal: Iterate) -> float:
-    """Project the moved slopes on the basis, into `proposal`; return its objective."""
+@inner
+def _truncate(work: Work, proposal: Iterate) -> None:
+    """Project the moved slopes on the basis, into `proposal`."""
     p, q, moved = work.p, work.q, work.moved
     _set_projector(work)
     multiply_short_side(proposal.position, moved, work.projector, p, q)
     for i in range(q):
         proposal.position[i, p] = moved[i, p]
-    return objective(likelihood, work.ones, proposal)
 
 
-@compiled
-def propose(
-    likelihood: Likelihood, work: Work, current: Iterate, length: float, proposal: Iterate
-) -> float:
-    """A gradient step on the intercepts, one on the slopes, and `truncate`.
-
-    Returns NaN, before truncating, if the basis could not follow the leading singular vectors.
-    """
-    p, q, moved, gradient = work.p, work.q, work.moved, proposal.position
+@inner
+def _move(
+    likelihood: Likelihood, work: Work, current: Iterate, length: float, gradient: Array
+) -> bool:
+    """A gradient step on the intercepts, and one on the slopes. Returns whether the basis could
+    follow the leading singular vectors."""
+    p, q, moved = work.p, work.q, work.moved
     copy(moved, current.position)
     for i in range(q):
         moved[i, p] += length * current.pull[i, 0]
@@ -107,9 +113,43 @@ def propose(
         gradient[i, p] = 0.0
         for j in range(0, moved.shape[1], lanes(moved)):
             store(moved, i, j, load(moved, i, j) + length * load(gradient, i, j))
-    if work.rank < min(p, q):
-        copy_tall(work.tall, moved, p, q)
-        multiply(work.gram, work.tall.T, work.tall, max(p, q), SET)
-        if not _follow_subspace(work):
-            return np.nan
-    return truncate(likelihood, work, proposal)
+    if work.rank == min(p, q):
+        return True
+    copy_tall(work.tall, moved, p, q)
+    multiply(work.gram, work.tall.T, work.tall, max(p, q), SET)
+    return _follow_subspace(work)
+
+
+@compiled
+def descend(
+    likelihood: Likelihood, work: Work, current: Iterate, proposal: Iterate, state: Array, most: int
+) -> int:
+    """Make up to `most` proposals, and say why they ended. `state` is zeros for a new fit.
+
+    After LOST, set the basis to the leading eigenvectors of `work.gram`, and call again.
+    """
+    count, rejections, length, last, before_last, lost = state
+    if not count + lost:
+        length, last = work.first_length, _objective(likelihood, work, current)
+    outcome = PAUSED
+    for _ in range(most):
+        if not lost and not _move(likelihood, work, current, length, proposal.position):
+            lost, outcome = 1.0, LOST
+            break
+        _truncate(work, proposal)
+        value = _objective(likelihood, work, proposal)
+        if count and not value < before_last:
+            length, rejections = work.first_length, rejections + 1
+            settled = rejections == _MOST_REJECTIONS
+        else:
+            copy(current.position, proposal.position)
+            copy(current.pull, proposal.pull)
+            length, rejections = length * _GROWTH if count else length, 0.0
+            settled = abs(last - value) < _TOLERANCE * (abs(last) + 0.1)
+            before_last, last = last, value
+        count, lost = count + 1, 0.0
+        if settled or count == _MOST_PROPOSALS:
+            return DONE
+    for place, number in enumerate((count, rejections, length, last, before_last, lost)):
+        state[place] = number
+    return outcome

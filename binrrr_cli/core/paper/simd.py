@@ -6,6 +6,7 @@ Arrays are 2-D with rows of whole vectors (see `padded`), and nothing checks the
 """
 
 import hashlib
+import math
 import operator
 from collections.abc import Callable
 from pathlib import Path
@@ -59,7 +60,7 @@ def round_up(size: int, multiple: int) -> int:
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + VECTOR_BYTES, np.uint8)
     start = -raw.ctypes.data % VECTOR_BYTES
     return raw[start : start + size].view(dtype).reshape(shape)
