@@ -101,7 +101,7 @@ def shape_rows(folder, shape):
     yield from in_turns(folder, rivals)
     yield "evaluate", *binrrr(folder, "evaluate", "X.csv", "Y.csv", "--jobs", 1)
     yield "explain", *binrrr(folder, "explain", "m", "--out", "m.html")
-    if shape[1] <= 2_000:  # its limit
+    if shape[1] <= 2_000 and shape[0] * shape[2] <= 10**6:  # its limit, and within minutes
         yield "select", *binrrr(folder, "select", "X.csv", "Y.csv")
     yield "bound certify", *binrrr(folder, "bound", "certify", "X.csv", "Y.csv")
     yield "complete", *binrrr(folder, "complete", "Y.csv", "--out", "C.csv")

@@ -10,6 +10,7 @@ use_one_thread()
 # ruff: noqa: E402
 import argparse
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -65,8 +66,7 @@ def steps() -> None:
         X, Y, truth = samples[0].training.X, samples[0].observed, samples[0].truth
         times = {loss: microseconds_per_step(Target(X, Y, loss), truth) for loss in LOSSES}
         step_rows += [[p, q, loss, *pair, pair[1] / pair[0]] for loss, pair in times.items()]
-        replicate(samples[0])
-        ours = np.mean([timed(lambda sample=sample: replicate(sample))[0] for sample in samples])
+        ours = np.mean([best_seconds(partial(replicate, sample)) for sample in samples])
         theirs = 60_000 * times["hinge"][1] / 1e6
         replicate_rows.append([p, q, ours, theirs, theirs / ours])
     headers = ["p", "q", "loss", "binrrr", "BlackJAX", "ratio"]
