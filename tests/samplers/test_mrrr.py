@@ -13,8 +13,11 @@ from binrrr_cli.core.types import Problem
 CASES = sorted((Path(__file__).parent / "reference" / "mrrr").iterdir())
 
 
+@pytest.mark.parametrize("pausing", [False, True])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_agrees_with_rrpack(case):
+def test_agrees_with_rrpack(case, pausing, monkeypatch):
+    if pausing:  # after each proposal, as on large tables
+        monkeypatch.setattr(mrrr, "_CALL_WORK", 0)
     X, Y, folds, expected = (
         np.loadtxt(case / f"{name}.csv", delimiter=",") for name in ("X", "Y", "folds", "coef")
     )
