@@ -182,9 +182,8 @@ def test_a_kernel_runs_where_no_cache_can_be_written():
 
 
 def test_a_second_run_compiles_nothing():
-    from binrrr_cli.core.paper import sampling
-
-    sampling.prepare()
+    prepare = "from binrrr_cli.core.paper import sampling; sampling.prepare()"
+    subprocess.run([sys.executable, "-c", prepare], check=True)  # the copy that the script imports
     script = SHORT_RUN + (
         "from binrrr_cli.core.paper.kernels import advance\n"
         "from binrrr_cli.core.paper.mrrr_kernels import descend\n"
