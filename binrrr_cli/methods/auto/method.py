@@ -70,15 +70,14 @@ def _blend_and_factors(
             "Leave out some covariates."
         )
     kinds = contenders(problem, kinds, rng)
-    parts = learn_parts([each for each in kinds if each.out_of_bag], problem, Setting(rng))
-    tried = trials.run(problem, kinds, rng, parts)
+    tried = trials.run(problem, kinds, rng)
     weights = Weights(np.eye(len(kinds))[0])
     if tried:
         # The dense parts cut their trials short; the sparse ones only see fewer rows in theirs.
         dense = not problem.rows.is_sparse
         hasty = dense or len(problem.rows) < trials.MANY_ROWS
         weights = learn_weights(kinds, tried.held, hasty, whole=dense and any(problem.rows.lasting))
-    setting = Setting(rng, None, parts, tried.parts if tried else {})
+    setting = Setting(rng, trials=tried.parts if tried else {})
     blend = _final_blend(problem, kinds, weights, setting)
     return blend, _row_factors(problem, blend, weights, tried, rng)
 

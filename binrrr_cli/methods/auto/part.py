@@ -58,7 +58,6 @@ class Part(ABC):
     replaces: ClassVar[tuple[str, ...]] = ()  # parts that it holds as a special case
     straight: ClassVar[bool] = False  # its score is linear in X, so the method `linear` uses it
     separate: ClassVar[bool] = False  # it fits each response apart, at a cost that adds up
-    out_of_bag: ClassVar[bool] = False  # one fit will do: `left_out` leaves whole groups out
 
     # The training rows' logits, each as if its row had been held out: a full table, or the
     # observed cells in the pattern of Y. It is never stored.
@@ -96,17 +95,15 @@ class Part(ABC):
 
 
 def learn_parts(kinds: Sequence[type[Part]], problem: Problem, setting: Setting) -> dict[str, Part]:
-    """Those of `setting.earlier`, and these: first all that need no other, side by side."""
-    parts, rngs = (
-        dict(setting.earlier),
-        dict(zip(kinds, setting.rng.spawn(len(kinds)), strict=True)),
-    )
+    """By name: first all that need no other, side by side."""
+    parts: dict[str, Part] = {}
+    rngs = dict(zip(kinds, setting.rng.spawn(len(kinds)), strict=True))
 
     def learn(kind: type[Part]) -> Part:
         return kind.learn(problem, replace(setting, rng=rngs[kind], earlier=parts))
 
     each = in_threads if problem.Y.size >= _THREADED_CELLS else map
     for dependent in False, True:
-        due = [kind for kind in kinds if bool(kind.needs) == dependent and kind.name not in parts]
+        due = [kind for kind in kinds if bool(kind.needs) == dependent]
         parts |= {part.name: part for part in each(learn, due[::-1])}  # the slowest start first
     return parts

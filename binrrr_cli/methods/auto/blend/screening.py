@@ -28,7 +28,7 @@ def contenders(
         return list(kinds)
     Y = problem.Y[:, np.sort(rng.permutation(q)[: q // _ONE_IN])]
     fewer = Problem(problem.rows, Responses(Y)).take(np.flatnonzero((Y != 0).sum(axis=1)))
-    if not (tried := trials.run(fewer, kinds, rng, {})):
+    if not (tried := trials.run(fewer, kinds, rng)):
         return list(kinds)
     weighed = zip(kinds, learn_weights(kinds, tried.held).parts, strict=True)
     return [kind for kind, weight in weighed if weight >= _LEAST_WEIGHT or not kind.separate]

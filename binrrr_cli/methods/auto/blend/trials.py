@@ -37,13 +37,8 @@ class Trials:
     parts: Mapping[str, Part]  # of the last fold
 
 
-def run(
-    problem: Problem,
-    kinds: Sequence[type[Part]],
-    rng: np.random.Generator,
-    done: Mapping[str, Part],
-) -> Trials | None:
-    """None where no row can be held out. The parts that are `done` have out-of-bag logits."""
+def run(problem: Problem, kinds: Sequence[type[Part]], rng: np.random.Generator) -> Trials | None:
+    """None where no row can be held out."""
     units = np.arange(len(problem.rows)) if problem.groups is None else problem.groups
     pieces, tried = list[tuple[Floats, ...]](), None
     for held in _folds(problem, rng):
@@ -53,14 +48,8 @@ def run(
         if not training.varies and training.rows.spatial is None:
             continue
         rows, base = np.flatnonzero(held)[at], logit(rates(training.Y))[columns]
-        due = [kind for kind in kinds if kind.name not in done]
-        parts = learn_parts(due, training, Setting(rng, test))
-        found = [
-            done[kind.name].left_out[rows, columns]  # type: ignore[index]
-            if kind.name in done
-            else cell_logits(parts[kind.name], test.rows.as_new(), at, columns)
-            for kind in kinds
-        ]
+        parts = learn_parts(kinds, training, Setting(rng, test))
+        found = [cell_logits(parts[kind.name], test.rows.as_new(), at, columns) for kind in kinds]
         pieces.append((rows, columns, labels, base, np.array(found, np.float32)))
         rows, columns, labels, base, logits = (
             np.hstack(each) for each in zip(*pieces, strict=True)
