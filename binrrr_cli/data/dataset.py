@@ -89,6 +89,7 @@ class Dataset:
 
     def in_id_order(self) -> Dataset:
         """The rows in one order, so that no random fold depends on how the tables were sorted."""
-        keys = [(len(name), name) for name in self.ids or ()]  # by length first: 9 before 10
-        order = sorted(range(len(keys)), key=keys.__getitem__)
+        ids = self.ids or []
+        order = sorted(range(len(ids)), key=ids.__getitem__)
+        order.sort(key=list(map(len, ids)).__getitem__)  # by length first: 9 before 10
         return self if order == sorted(order) else self.take(np.array(order))

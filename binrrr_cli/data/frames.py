@@ -62,7 +62,7 @@ def frame_dataset(
             "drop the column from one, or make it the index if it is an id"
         )
     require_named(reading, x)
-    ids = list(map(str, X.index)) if isinstance(X, pd.DataFrame) else None
+    ids = list(map(str, X.index.tolist())) if isinstance(X, pd.DataFrame) else None
     rows = Joined(x, y.select([]), counted(len(y), "row"), ids=ids)
     columns = Columns.assign(replace(rows, y=y), reading, from_files=False, wide=True)
     answers = Answers.of_table(y, y.all_names, reading)

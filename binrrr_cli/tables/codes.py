@@ -29,7 +29,7 @@ def own_words(table: Table, names: Sequence[str], Y: Labels) -> tuple[tuple[str,
     """Each response's (no, yes), as the table spells them."""
     own = [
         [_spelling(table, name, labels == label) for label in (-1, 1)]
-        for name, labels in zip(names, Y.T, strict=True)
+        for name, labels in zip(names, np.ascontiguousarray(Y.T), strict=True)
     ]
     # A response that lacks a class borrows the word from the others.
     no, yes = (next(filter(None, words), "") for words in zip(*own, strict=True))

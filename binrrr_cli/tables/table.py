@@ -45,9 +45,11 @@ class Text:
     def of(cls, values: Any) -> Text:
         codes, distinct = pd.factorize(values)
         cells = distinct.tolist()
-        is_tidy = set(map(type, cells)) == {str} and all(cells) and _TIDY.fullmatch("".join(cells))
-        if not is_tidy:
+        if (kinds := set(map(type, cells))) != {str}:
             cells = [spell(cell) if isinstance(cell, float) else str(cell) for cell in cells]
+        is_tidy = kinds == {int} or (
+            kinds == {str} and all(cells) and _TIDY.fullmatch("".join(cells))
+        )
         if (missing := codes < 0).any():
             codes[missing] = len(cells)
             cells.append("")
