@@ -38,29 +38,31 @@ class Possibilities:
 
     def draw(self, filled: Floats, gaps: Flags) -> Floats:
         """(rows, draws, p). Each gap's draws are stratified, and the same in any table."""
-        patterns, pattern_of = np.unique(gaps, axis=0, return_inverse=True)
-        errors = self.imputer.errors(patterns, self.count)
-        turns = (errors.argsort(axis=1).argsort(axis=1) + 0.5) / self.count
-        sds = np.clip(np.sqrt((errors**2).mean(axis=1)), _LEAST_SD, 1)
         X, (rows, columns) = np.repeat(filled[:, None], self.count, axis=1), gaps.nonzero()
+        errors = self.imputer.errors(gaps, self.count)[rows, :, columns]
+        turns = errors.argsort(axis=1).argsort(axis=1)
+        sds = np.clip(np.sqrt((errors**2).mean(axis=1, keepdims=True)), _LEAST_SD, 1)
         standard = self.imputer.scaling.apply(self.quantiles).T[columns]
         expected = self.imputer.scaling.apply(filled)[rows, columns, None]
-        energy = ((standard - expected) / sds[pattern_of[rows], columns, None]) ** 2 - standard**2
+        energy = ((standard - expected) / sds) ** 2 - standard**2
         weights = np.exp((energy.min(axis=1, keepdims=True) - energy) / 2)
-        picked = _inverse(weights, turns[pattern_of[rows], :, columns])
-        X[rows, :, columns] = self.quantiles[picked, columns[:, None]]
+        X[rows, :, columns] = self.quantiles[_inverse(weights, turns), columns[:, None]]
         for levels in self.categories:
             rows = np.flatnonzero(gaps[:, levels.start])
             shuffled = np.random.default_rng(levels.start).permutation(self.count)
-            picked = _inverse(filled[rows, levels] + 1e-9, (shuffled[None] + 0.5) / self.count)
+            picked = _inverse(filled[rows, levels] + 1e-9, shuffled[None])
             X[rows, :, levels] = picked[:, :, None] == np.arange(levels.stop - levels.start)
         return X
 
 
-def _inverse(weights: Floats, turns: Floats) -> Ints:
-    """For each row of weights, where its cumulative share passes each of its turns."""
+def _inverse(weights: Floats, turns: Ints) -> Ints:
+    """For each row of weights, where its cumulative share passes (turn + ½)/count, for each of
+    its turns. Those are the numbers below the count, in any order."""
+    (n, levels), count = weights.shape, turns.shape[1]
     shares = weights.cumsum(axis=1) / weights.sum(axis=1, keepdims=True)
-    return np.minimum((shares[:, None] < turns[:, :, None]).sum(axis=2), weights.shape[1] - 1)
+    taken = np.diff((shares * count + 0.5).astype(np.intp), axis=1, prepend=0)
+    in_order = np.tile(np.arange(levels), n).repeat(taken.ravel()).reshape(n, count)
+    return np.take_along_axis(in_order, turns, axis=1)
 
 
 @dataclass(frozen=True)

@@ -117,10 +117,11 @@ class Imputer:
         rng, (components, p) = np.random.default_rng(0), self.loadings.shape
         whole = rng.standard_normal((count, components)) @ self.loadings
         whole += np.sqrt(self.noise) * rng.standard_normal((count, p))
-        whole = np.tile((whole - whole.mean(axis=0)) / whole.std(axis=0), (len(gaps), 1))
-        gaps = np.repeat(gaps, count, axis=0)
-        fill = _Precision(self.loadings, self.noise).expected(whole * ~gaps, gaps)
-        return (whole - fill).reshape(-1, count, p)
+        whole = (whole - whole.mean(axis=0)) / whole.std(axis=0)
+        # All draws of a row share one small system, that of the components given its known cells.
+        known = self.loadings / self.noise * ~gaps[:, None]
+        scores = np.linalg.solve(np.eye(components) + known @ self.loadings.T, known @ whole.T)
+        return whole - scores.mT @ self.loadings * gaps[:, None]
 
 
 class _Precision:
