@@ -97,7 +97,7 @@ def explain(
         # The other notes are for one who predicts.
         options.say(table.notes[0], *(each for each in table.notes if each.startswith("Given")))
         options.say(*model.encoding.unseen(rows.inputs.table))
-        survey = Survey(rows.inputs, rows.given, rows.names)
+        survey = Survey.of(rows.inputs, rows.given, rows.names)
     report = Report(Explanation(model, level, choice, survey))
     if figures:
         options.say_saved(figures, report.save_figures(figures))

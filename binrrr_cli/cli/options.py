@@ -60,7 +60,9 @@ def read_tables(tables: tuple[Path, ...], reading: Reading, *, y_alone: bool = F
     if len(tables) == 1 and not (
         (reading.responses and not reading.long) or reading.smiles or y_alone
     ):
-        raise click.UsageError("give two tables, X and Y, or one with --responses PATTERN")
+        raise click.UsageError(
+            "give two tables, X and Y, or one with --responses PATTERN or --smiles COLUMN"
+        )
     from binrrr_cli.data.assemble import read_dataset
 
     data = read_dataset(tables[0] if len(tables) == 2 else None, tables[-1], reading)

@@ -93,7 +93,8 @@ class NewTable:
             for_given = set(reading.na if given_path else ()) - set(roles.na)
             table, mark_notes = covariates.without_marks(rows.table, for_given)
             inputs, key = roles.read(table, reading.dayfirst), ids.key_columns(table, id_name)
-            used = match_names([*roles.needed, *roles.groups, *roles.coordinates], table.all_names)
+            known = [*roles.columns, *(self._responses if given_path == path else ())]
+            used = match_names(known, table.all_names)
             if extra := table.without([UNNAMED, *key, *used]).all_names:
                 mark_notes.append(f"Not in the model, so not used: {listed(extra)}.")
             self._note(*table.notes, *mark_notes, *inputs.table.notes)
@@ -146,7 +147,8 @@ class NewTable:
         """The rows, and what a table of some of the responses knows of them."""
         rows, table, id_name, listing = self._read_given(rows, path)
         known = NamedRows.of(table, id_name, distinct=False)
-        if self._visits and rows.ids and known.ids and len(set(known.ids)) < len(known.ids):
+        repeats = known.ids and known.ids != rows.ids and len(set(known.ids)) < len(known.ids)
+        if self._visits and rows.ids and repeats:
             both = Joined.of(rows.table, table, (rows.id_name, id_name))
             rows = NamedRows(both.x, rows.id_name, both.ids)
             known = NamedRows(table := both.y, id_name, both.ids)
@@ -167,7 +169,7 @@ class NewTable:
         )
         if per_row.min() == len(self._responses):
             self._note("Every cell is given, so none is left to predict from the others.")
-        unused = {*names, *self._roles.needed, UNNAMED, *ids.key_columns(table, id_name)}
+        unused = {*names, *self._roles.columns, UNNAMED, *ids.key_columns(table, id_name)}
         columns = listing.responses if listing else table.all_names
         if extra := [name for name in columns if name not in unused]:
             self._note(f"Not responses of the model, so not used: {listed(extra)}.")

@@ -63,6 +63,11 @@ class Roles:
             *self.sparse,
         ]
 
+    @property
+    def columns(self) -> list[str]:
+        """Those that are used, if a new table has them."""
+        return [*self.needed, *self.groups, *self.coordinates]
+
     def read(self, table: Table, dayfirst: bool | None = None) -> Inputs:
         """The covariates in the order and of the kinds that they had in training, and those of
         the groups and coordinates that the table gives. The new table's notes say what was odd."""

@@ -65,7 +65,7 @@ def explain(
     choice, survey = Choice.of(model.model_, _listed(responses), _listed(covariates), named), None
     if X is not None:
         inputs, labels = model._inputs(X, Y, warn_of_range=False)
-        survey = Survey(
+        survey = Survey.of(
             inputs, labels, list(X.index if isinstance(X, pd.DataFrame) else range(len(inputs)))
         )
     explanation = Explanation(model.model_, level, choice, survey)

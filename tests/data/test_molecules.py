@@ -11,7 +11,10 @@ from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator
 
 from binrrr_cli import InputError, ReducedRankClassifier, evaluate
+from binrrr_cli.analysis.explain.ordination import Survey
+from binrrr_cli.analysis.model import Model
 from binrrr_cli.data.assemble import read_dataset
+from binrrr_cli.tables.frame import as_table
 from binrrr_cli.tables.reading import Reading
 
 SMILES = ["c1ccccc1O", "CCO", "Cc1ccccc1", "OCC", "C1CCCCC1N", "C(C)(C)(C)(C)C", "CCCl", "CCO"]
@@ -72,6 +75,15 @@ def test_the_other_rows_keep_their_places(table, call):
     _, held = evaluate(X, Y, "ridge", smiles="smiles", folds=folds, predictions=True, n_jobs=1)
     assert set(held["id"]) == set(range(8)) - {5}
     assert len(call("complete", "t.csv", "--smiles", "smiles").stdout.splitlines()) == 9
+
+
+def test_the_table_that_was_fitted_serves_again(table, call):
+    table.assign(smiles=["", *SMILES[1:]]).to_csv("t.csv", index=False)
+    call("fit", "t.csv", "--smiles", "smiles", "--out", "m")
+    assert "not used" not in call("predict", "m", "t.csv", "--given", "t.csv").stderr
+    assert "Read 8 rows" in call("explain", "m", "t.csv").stderr
+    survey = Survey.of(Model.load(Path("m")).roles.read(as_table(table, "X")), None, SMILES)
+    assert len(survey.inputs) == 7 and survey.names == SMILES[:5] + SMILES[6:]
 
 
 def test_without_rdkit_the_extra_is_named(table, monkeypatch):

@@ -31,6 +31,14 @@ class Survey:
     Y: AnyLabels | None
     names: list[Any]
 
+    @classmethod
+    def of(cls, inputs: Inputs, Y: AnyLabels | None, names: list[Any]) -> Survey:
+        """Without the rows that cannot be read, as the fit was."""
+        if inputs.unreadable is None or not inputs.unreadable.any():
+            return cls(inputs, Y, names)
+        rows = np.flatnonzero(~inputs.unreadable)
+        return cls(inputs.take(rows), None if Y is None else Y[rows], [names[at] for at in rows])
+
     def sample(self, most: int, rng: np.random.Generator) -> Ints:
         """Some of the rows, in a random order."""
         return rng.permutation(len(self.inputs))[:most]
