@@ -48,6 +48,7 @@ def variance_shares(of: Explanation, shares: Shares) -> Picture:
         left = left + widths[lines]
     _draw_intervals(side, shares.explained[lines], [GREY] * len(lines))
     side.grid(axis="x")
+    side.set_xticks([0, 0.5, 1])
     for panel, title in (axes, "Share of the explained variance"), (side, "Explained"):
         panel.set_xlim(0, 1)
         panel.xaxis.set_major_formatter(PercentFormatter(1))
@@ -89,7 +90,8 @@ def effect_intervals(of: Explanation, name: str, columns: Ints) -> Picture:
     labels = [short(of.response_names[each]) for each in lines]
     width = min(WIDTH, inches(labels) + 0.3 + 1.7 * len(columns))
     figure = Figure(figsize=(width, _height(len(lines)) + 0.3))
-    panels = figure.subplots(1, len(columns), squeeze=False, sharey=True)[0]
+    # On one scale, or the weakest covariate would look as strong as the strongest.
+    panels = figure.subplots(1, len(columns), squeeze=False, sharex=True, sharey=True)[0]
     for axes, column in zip(panels, columns, strict=True):
         shown = of.standardised[column, lines]
         axes.axvline(0, color=PALE, lw=0.8, zorder=0)
@@ -97,7 +99,7 @@ def effect_intervals(of: Explanation, name: str, columns: Ints) -> Picture:
         _draw_intervals(axes, shown, colours.tolist())
         axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter("{x:g}")
-        axes.set_title(wrapped(of.column_names[column]), size=8)
+        axes.set_title(wrapped(of.column_names[column], 12 if len(columns) > 4 else 20), size=8)
         _name_lines(axes, labels, "")
     figure.supxlabel("Change in the log-odds per standard deviation", size=8)
     caption = (

@@ -94,7 +94,7 @@ def _heat_map(
     left, below = inches(rows), inches(columns)
     cell = min(0.28, (WIDTH - left - 0.8) / len(columns))
     height = max(max(cell, 0.115) * len(rows), 1.1)
-    figure = Figure(figsize=(left + 0.8 + cell * len(columns), below + 0.1 + height))
+    figure = Figure(figsize=(left + 0.8 + max(cell * len(columns), 0.8), below + 0.1 + height))
     axes = figure.subplots()
     mesh = axes.pcolormesh(cells.value, cmap="RdBu_r", vmin=-reach, vmax=reach, ec="white", lw=0.4)
     y, x = np.nonzero(cells.off_zero)

@@ -13,6 +13,7 @@ from binrrr_cli.reports.explanation.figures.names import SMALL, short
 _GAPS = (2, 8, 15, 24, 35, 50)  # points, between a name and its place
 _TURNS = np.exp(2j * np.pi * np.arange(16) / 16)
 _MARGIN = 1.2  # points, round each name
+_CLEARANCE = 2  # points, between a name's line and other places
 _LEADER_STEPS = np.linspace(0.1, 0.95, 12)[:, None, None]
 
 
@@ -45,6 +46,7 @@ def set_labels(figure: Figure, axes: Axes, labels: Sequence[Label], marks: Float
             & ~_meet(boxes, taken).any(axis=1)
             & ~_holds(boxes, kept_clear).any(axis=1)
             & ~_holds(taken, leaders.reshape(-1, 2)).reshape(-1, len(boxes)).any(axis=0)
+            & ~_passes(own, ends, places, _CLEARANCE * point)  # it would seem to end there
         )
         if not is_free.any():
             text.remove()
@@ -62,6 +64,15 @@ def set_labels(figure: Figure, axes: Axes, labels: Sequence[Label], marks: Float
             axes.plot(*np.c_[place, end], color=colour, lw=0.4, scalex=False, scaley=False)
             kept_clear = np.r_[kept_clear, leaders[:, best]]
     return len(taken)
+
+
+def _passes(start: Floats, ends: Floats, places: Floats, reach: float) -> Flags:
+    """Whether the line to each end comes that near to a place that is not at its start."""
+    lines, others = ends - start, places - start
+    others = others[np.hypot(*others.T) > reach]
+    along = lines @ others.T / (lines**2).sum(axis=1, keepdims=True)
+    apart = np.linalg.norm(others - along.clip(0, 1)[..., None] * lines[:, None], axis=2)
+    return apart.min(axis=1, initial=np.inf) < reach
 
 
 def _meet(boxes: Floats, others: Floats) -> Flags:

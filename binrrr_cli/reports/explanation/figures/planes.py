@@ -21,6 +21,7 @@ from binrrr_cli.reports.explanation.figures.names import (
     short,
     subset,
 )
+from binrrr_cli.tables.spelling import counted
 
 _MOST_ARROWS, _MOST_NAMED, _MOST_AXES = 12, 30, 10
 _MOST_CROSSES, _MOST_VECTOR_POINTS = 200, 2000
@@ -146,4 +147,4 @@ def _frame(axes: Axes, shares: Floats, labels: list[Label]) -> None:
 
 
 def _unnamed(named: int, total: int) -> str:
-    return f" {total - named:,} of them are not named." if named < total else ""
+    return f" {counted(total - named, 'point is', 'points are')} not named." * (named < total)
