@@ -92,7 +92,7 @@ def explain(
     model, survey = Model.load(model_path), None
     choice = Choice.of(model, responses, covariates, sets)
     if tables:
-        table = NewTable(model.roles, model.coding, model.responses, reading, visits=True)
+        table = NewTable(model.roles, model.coding, model.responses, reading, training=True)
         (rows,) = table.pieces(tables[0], tables[-1], whole=True)
         # The other notes are for one who predicts.
         options.say(table.notes[0], *(each for each in table.notes if each.startswith("Given")))

@@ -16,6 +16,7 @@ from binrrr_cli.data.inputs import Inputs
 from binrrr_cli.data.roles import Roles
 from binrrr_cli.data.wanted import row_numbers
 from binrrr_cli.tables import covariates, ids, keys, transposed
+from binrrr_cli.tables.answers import means_no
 from binrrr_cli.tables.coding import Coding
 from binrrr_cli.tables.columns import refuse_long
 from binrrr_cli.tables.join import Joined, NamedRows, join, refuse_disagreement
@@ -57,8 +58,8 @@ class NewRows:
 
 
 class NewTable:
-    """Once its pieces have been read, `notes` says what they held. With `visits`, as in training,
-    several rows of responses may share a row of covariates."""
+    """Once its pieces have been read, `notes` says what they held. The `training` tables are read
+    as the fit read them: rows of responses may share a row of covariates, and a blank be a no."""
 
     def __init__(
         self,
@@ -67,9 +68,11 @@ class NewTable:
         responses: Sequence[str],
         reading: Reading,
         *,
-        visits: bool = False,
+        training: bool = False,
     ) -> None:
-        self._roles, self._coding, self._visits = roles, coding, visits
+        self._roles, self._coding, self._training = roles, coding, training
+        if training and coding.blank == "absent":
+            reading = replace(reading, blank=reading.blank or "absent")
         self._responses, self._reading = responses, reading
         self._notes: dict[str, None] = {}
         self._rows = self._missing = 0
@@ -148,7 +151,7 @@ class NewTable:
         rows, table, id_name, listing = self._read_given(rows, path)
         known = NamedRows.of(table, id_name, distinct=False)
         repeats = known.ids and known.ids != rows.ids and len(set(known.ids)) < len(known.ids)
-        if self._visits and rows.ids and repeats:
+        if self._training and rows.ids and repeats:
             both = Joined.of(rows.table, table, (rows.id_name, id_name))
             rows = NamedRows(both.x, rows.id_name, both.ids)
             known = NamedRows(table := both.y, id_name, both.ids)
@@ -156,10 +159,14 @@ class NewTable:
         table = matched.right.table
         if rows.ids is None or known.ids is None:
             refuse_disagreement(matched.left.table, table)
-        labels, names = known_labels(self._coding, self._responses, table, self._reading, listing)
+        is_whole = self._training and listing is not None and means_no(listing, self._reading)
+        reading = replace(self._reading, blank="absent") if is_whole else self._reading
+        labels, names = known_labels(self._coding, self._responses, table, reading, listing)
         places = np.full(len(matched.left.table), -1)
         places[matched.left_rows] = matched.right_rows
         given = padded(labels, 1, 0)[places]
+        if is_whole:
+            given[places < 0] = -1
         per_row = (given != 0).sum(axis=1)
         self._note(
             f"Given {counted(per_row.sum(), 'known response')} ({(given > 0).sum():,} yes) for "

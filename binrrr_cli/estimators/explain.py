@@ -64,7 +64,9 @@ def explain(
     named = {name: _listed(patterns) for name, patterns in (sets or {}).items()}
     choice, survey = Choice.of(model.model_, _listed(responses), _listed(covariates), named), None
     if X is not None:
-        inputs, labels = model._inputs(X, Y, warn_of_range=False)
+        inputs = model._inputs(X, None, warn_of_range=False)[0]
+        blank = "absent" if model.model_.coding.blank == "absent" else model.blank
+        labels = model._labels(X, Y, blank)
         survey = Survey.of(
             inputs, labels, list(X.index if isinstance(X, pd.DataFrame) else range(len(inputs)))
         )

@@ -6,12 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+from scipy.spatial.distance import cdist
 
 from benchmarks.explanations import explained, labels
 from binrrr_cli import InputError, ReducedRankClassifier, explain
 from binrrr_cli.render.figures import styled
 from binrrr_cli.reports.explanation import pictures
 from binrrr_cli.reports.explanation.figures import grids, planes
+from binrrr_cli.reports.explanation.figures.labels import Label, set_labels
 
 
 def numbers(call, *arguments):
@@ -87,6 +90,28 @@ def test_python_gives_the_commands_numbers(call, survey):
         explain("model", X)
 
 
+def test_what_was_a_no_in_training_is_one_in_the_ordination(call, folder):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=80)}, pd.Index([f"s{i}" for i in range(80)], name="id"))
+    scores = X.to_numpy() + 3 * rng.normal(size=(80, 1)) + np.zeros(8)
+    Y = pd.DataFrame(labels(rng, scores) > 0, X.index).add_prefix("y").astype(int)
+    assert not Y.any(axis=1).all()  # a row that no list names
+    X.to_csv("X.csv")
+    Y.to_csv("Y.csv")
+    (found := Y.where(Y > 0)).to_csv("found.csv")
+    found.stack().dropna().index.to_frame(name=["id", "sp"]).to_csv("list.csv", index=False)
+    for fitted, again in (
+        (["found.csv", "--blank", "absent"], ["found.csv"]),
+        (["list.csv", "--long"], ["list.csv", "--long"]),
+    ):
+        call("fit", "X.csv", *fitted, "--method", "linear", "--out", "model")
+        pd.testing.assert_frame_equal(
+            numbers(call, "X.csv", *again), numbers(call, "X.csv", "Y.csv")
+        )
+    model = ReducedRankClassifier("linear", blank="absent").fit(X, found)
+    pd.testing.assert_frame_equal(explain(model, X, found), explain(model, X, Y))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -118,6 +143,29 @@ def test_no_two_names_overlap_in_a_crowded_biplot():
         ]
     assert len(boxes) > 15 and "not named" in picture.caption
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+
+
+def test_no_line_to_a_name_runs_over_another_named_point():
+    figure = Figure(figsize=(4, 4))
+    axes = figure.add_subplot(xlim=(-1, 1), ylim=(-1, 1))
+    places = np.mgrid[:4, :4].reshape(2, -1).T * 0.12
+    named = [Label("Care.rosa", place, "k") for place in places]
+    assert set_labels(figure, axes, named, places) > len(places) / 2
+    leaders = [line.get_xydata() for line in axes.lines if len(line.get_xdata()) == 2]
+    assert leaders
+    for start, end in leaders:
+        others = places[(places != start).any(axis=1)]
+        assert cdist(np.linspace(start, end, 200), others).min() > 0.015  # about two points
+
+
+def test_effects_share_a_scale_and_fit_their_figure_for_one_response():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 11))).add_prefix("Conductivity ")
+    found = pictures.pictures(explained(X, labels(rng, 3 * X.to_numpy()[:, :1]), "linear"))
+    assert len({axes.get_xlim() for axes in found["effect-intervals"].figure.axes}) == 1
+    with styled():
+        (figure := found["effects"].figure).draw_without_rendering()
+        assert figure.get_tightbbox().x1 < figure.get_figwidth() - 0.05
 
 
 def test_a_weak_association_is_pale():
