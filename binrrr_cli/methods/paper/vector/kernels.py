@@ -131,7 +131,7 @@ def add_likelihood(likelihood: Likelihood, position: Array, gradient: Array) -> 
                     terms, factors = terms + term, factors * factor
                     pulls += absolute(y) * slope
                     store(scores, i, j, y * weight * slope)
-            summed += total(terms + log(factors))
+            summed += total(terms if loss == _HINGE else terms + log(factors))
         # The hinge has no slope beyond a margin of 1, where most cells of a close fit lie.
         share = _SPARSE_SHARE * min(gradient.shape[1] // lanes(gradient), 4)
         if loss == _HINGE and total(pulls) < share * scores.size and np.isfinite(summed):

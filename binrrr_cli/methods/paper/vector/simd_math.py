@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 from llvmlite import binding
+from numba.core import config
 
 from binrrr_cli.methods.paper.vector.simd import (
     TILE_ROWS,
@@ -39,8 +40,10 @@ _EXP_SERIES = np.array([1 / math.factorial(k) for k in range(13)])
 _ATANH_SERIES = np.array([1 / (2 * k + 1) for k in range(10)])
 _SIN_SERIES = np.array([(-1) ** k / math.factorial(2 * k + 1) for k in range(6)])
 _COS_SERIES = np.array([(-1) ** k / math.factorial(2 * k) for k in range(7)])
+_ASKED: str | None = vars(config)["CPU_FEATURES"]  # NUMBA_CPU_FEATURES, in place of this CPU's
+_FEATURES = binding.get_host_cpu_features().flatten() if _ASKED is None else _ASKED
 # Narrower CPUs have too few registers for a tile of two vectors a row. The sums are the same.
-_WIDE_TILES = bool(binding.get_host_cpu_features().get("avx512f"))
+_WIDE_TILES = "+avx512f" in _FEATURES.split(",")
 
 
 @inner
