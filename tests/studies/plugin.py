@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import time
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ import numpy as np
 
 from binrrr_cli import PointFit, register
 from binrrr_cli.core.errors import FitError
+
+_fits = itertools.count()  # of this process, in this run
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Settings:
 def guess(problem, settings, rng):
     """Least squares with noise, so that its rows depend on both the data and the random stream."""
     time.sleep(float(os.environ.get("GUESS_SECONDS", 0)))
+    if next(_fits) == int(os.environ.get("GUESS_HANGS_AFTER", -1)):
+        time.sleep(600)
     if settings.fatal:
         os._exit(1)
     if rng.random() < settings.failure_rate:

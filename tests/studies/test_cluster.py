@@ -24,6 +24,8 @@ def test_a_killed_worker_loses_nothing_and_a_killed_scheduler_is_an_error(
 ):
     run(LOCAL, replicates=40)
     monkeypatch.setenv("GUESS_SECONDS", "0.03")
+    # The first run has 60 tasks. The second has 100, and must not end before its scheduler does.
+    monkeypatch.setenv("GUESS_HANGS_AFTER", "80")
     with cluster(tmp_path, workers=2) as dask:
         killing = once_rows_exceed(20, dask.workers[0].kill)
         run(REMOTE, "--scheduler", dask.address, replicates=15)
@@ -35,6 +37,7 @@ def test_a_killed_worker_loses_nothing_and_a_killed_scheduler_is_an_error(
         killing.result()
     assert f"scheduler at {dask.address}" in message
     monkeypatch.delenv("GUESS_SECONDS")
+    monkeypatch.delenv("GUESS_HANGS_AFTER")
     run(REMOTE, replicates=40)
     assert rows(REMOTE) == rows(LOCAL)
 
