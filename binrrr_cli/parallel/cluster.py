@@ -125,7 +125,8 @@ class _Backend(ParallelBackendBase):
 
 @contextmanager
 def connected(address: str, parcel: Parcel) -> Iterator[ParallelBackendBase]:
-    for library in "distributed", "asyncio":  # they log a lost connection as tracebacks
+    # They log a lost connection as tracebacks. Dask gives its client's log a level of its own.
+    for library in "distributed", "distributed.client", "asyncio":
         logging.getLogger(library).setLevel(logging.CRITICAL)
     connect = partial(Client, address, timeout=CONNECT_SECONDS, set_as_default=False)
     try:

@@ -1,12 +1,13 @@
 import errno
 import os
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
-from studies.processes import cluster, rows, wait_until
+from studies.processes import cluster, rows, started, wait_until
 
 from binrrr_cli.parallel.runner import run_tasks
 
@@ -20,7 +21,7 @@ def once_rows_exceed(count, act):
 
 
 def test_a_killed_worker_loses_nothing_and_a_killed_scheduler_is_an_error(
-    run, tmp_path, monkeypatch
+    run, study, tmp_path, monkeypatch
 ):
     run(LOCAL, replicates=40)
     monkeypatch.setenv("GUESS_SECONDS", "0.03")
@@ -32,10 +33,14 @@ def test_a_killed_worker_loses_nothing_and_a_killed_scheduler_is_an_error(
         killing.result()
         assert len(rows(REMOTE)) == 120
 
-        killing = once_rows_exceed(130, dask.scheduler.kill)
-        message = run(REMOTE, "--scheduler", dask.address, replicates=40, code=1).stderr
-        killing.result()
+        # A process of its own shows what Dask logs, too.
+        command = "binrrr_cli", *study(REMOTE, replicates=40), "--scheduler", dask.address
+        with started(*command, stderr=subprocess.PIPE, text=True) as child:
+            once_rows_exceed(130, dask.scheduler.kill).result()
+            message = child.communicate(timeout=60)[1]
+    assert child.returncode == 1
     assert f"scheduler at {dask.address}" in message
+    assert "distributed" not in message
     monkeypatch.delenv("GUESS_SECONDS")
     monkeypatch.delenv("GUESS_HANGS_AFTER")
     run(REMOTE, replicates=40)
