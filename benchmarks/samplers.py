@@ -1,6 +1,9 @@
 """The samplers beside BlackJAX and NumPyro, on one thread.
 
 python -m benchmarks.samplers [--only steps|draws|coverage] [--data FOLDER]
+
+NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma XLA_FLAGS=--xla_cpu_max_isa=AVX2 holds the
+compiled code to AVX2. XLA's matrix products and LAPACK ignore that, which favours the peers.
 """
 
 from benchmarks.timing import best_seconds, print_table, timed, use_one_thread
