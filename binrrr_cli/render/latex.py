@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from binrrr_cli.render.latex_text import escaped, width
@@ -122,9 +123,13 @@ class Floats:
         page: list[Row] = []
         band: list[Row] = []
         used = height(self.headers)
-        for row in self.rows:
-            is_band = isinstance(row, str)
-            if used + height(row) + is_band > room and len(page) > 1:
+        for place, row in enumerate(self.rows):
+            is_band, needed = isinstance(row, str), height(row)
+            if is_band:  # it is kept whole if a page can hold it, and else with its first row
+                own = takewhile(lambda each: not isinstance(each, str), self.rows[place + 1 :])
+                whole = needed + sum(map(height, own))
+                needed = whole if height(self.headers) + whole <= room else needed + 1
+            if used + needed > room and len(page) > 1:
                 yield page
                 page = [] if is_band else list(band)
                 used = sum(map(height, [self.headers, *page]))

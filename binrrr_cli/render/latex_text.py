@@ -54,7 +54,8 @@ _NARROW, _WIDE = set(" .,:;!|'()[]-fijlrtI"), set("mwMW%@+=<>−×")
 
 def escaped(text: str) -> str:
     """A letter that has no such form, as in Cyrillic or Chinese, is left for a Unicode font."""
-    return re.sub(r"[^\w ]|_|[^\0-\x7f]", lambda m: _sign(m[0]), unicodedata.normalize("NFC", text))
+    code = re.sub(r"[^\w ]|_|[^\0-\x7f]", lambda m: _sign(m[0]), unicodedata.normalize("NFC", text))
+    return re.sub(r"-(?=-)", r"-\\kern0pt", code)  # two hyphens would be set as a dash
 
 
 def _sign(sign: str) -> str:

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from binrrr_cli.render import latex_text
 from binrrr_cli.render.page import Heading, render_page
 from binrrr_cli.render.tables import Band, Marked, Table, render_table
 
@@ -65,3 +66,14 @@ def test_awkward_tables_compile_and_fit_their_pages(folder, size):
     assert result.returncode == 0, result.stdout
     log = (folder / "page.log").read_text(errors="replace")
     assert not re.findall(r"Overfull.*|Missing character.*", log)
+
+
+def test_two_hyphens_stay_two():
+    assert "--" not in latex_text.escaped("add --recompute --- now")
+
+
+def test_a_band_that_fits_a_page_is_not_split():
+    rows = [row for band in "abc" for row in (Band(band), *[[band, 1.0]] * 12)]
+    parts = render_table(Table(["name", "value"], rows), "latex").split(r"\begin{table}")[1:]
+    assert len(parts) == 2
+    assert {part.count(f"\n{band} & ") for part in parts for band in "abc"} == {0, 12}

@@ -141,7 +141,8 @@ def test_a_changed_or_faulty_plugin_is_refused(call):
     Path("own.py").write_text("\n1 / 0\n")
     assert "own.py, line 2: ZeroDivisionError" in call(*command, code=2).stderr
     Path("own.py").write_text(source.replace("problem.X, problem.Y)", "problem.X, problem.Z)"))
-    assert "own.py, line 29: AttributeError" in call(*command, "--out", B, code=2).stderr
+    line = source[: source.index("problem.X, problem.Y)")].count("\n") + 1
+    assert f"own.py, line {line}: AttributeError" in call(*command, "--out", B, code=2).stderr
 
 
 def test_a_zero_score_is_an_error(run):
