@@ -1,5 +1,6 @@
 """Sharing work among threads, and keeping the linear algebra on one."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -33,8 +34,19 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
     count = min(cores(), len(items))
     if count < 2:
         return [work(item) for item in items]
-    context, pool = copy_context(), ThreadPoolExecutor(count)
-    try:
-        return list(pool.map(lambda item: context.copy().run(work, item), items))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, nothing more is begun
+    waiting, results = iter(range(len(items))), dict[int, Result]()
+
+    def drain() -> None:
+        try:
+            for place in waiting:  # a range's iterator hands each out once
+                results[place] = work(items[place])
+        finally:
+            deque(waiting, 0)  # after an error or Ctrl-C, nothing more is begun
+
+    pool = ThreadPoolExecutor(count - 1)
+    others = [pool.submit(copy_context().run, drain) for _ in range(count - 1)]
+    pool.shutdown(wait=False)
+    drain()  # this thread works too, since waking it again would take as long as a small item
+    for other in others:
+        other.result()
+    return [results[place] for place in range(len(items))]

@@ -76,7 +76,7 @@ def test_the_kernels_weights_follow_the_gradient_of_the_evidence(landmarks):
         return multivariate_normal.logpdf(values, cov=total)
 
     truth = np.array([evidence(step) - evidence(-step) for step in 0.01 * np.eye(4)]) / 0.02
-    seen, expected = (kernel.by_column(places, features, each) for each in fit.feature_evidence())
+    seen, expected = kernel.by_column(places, features, *fit.feature_evidence())
     assert relative_error(seen - expected, truth) < 0.08
     assert relative_error(seen, truth) > 0.3
 

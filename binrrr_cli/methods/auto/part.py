@@ -58,6 +58,7 @@ class Part(ABC):
     replaces: ClassVar[tuple[str, ...]] = ()  # parts that it holds as a special case
     straight: ClassVar[bool] = False  # its score is linear in X, so the method `linear` uses it
     separate: ClassVar[bool] = False  # it fits each response apart, at a cost that adds up
+    threaded: ClassVar[bool] = False  # it shares its work among any number of cores
 
     # The training rows' logits, each as if its row had been held out: a full table, or the
     # observed cells in the pattern of Y. It is never stored.
@@ -84,6 +85,10 @@ class Part(ABC):
         """For a block of rows, at the cells `[at, columns]` alone."""
         return self.view(rows).logits[at, columns]
 
+    def influence(self, view: View) -> Floats | float:
+        """How far a training label has moved its own logit, for each unit of its residual."""
+        return 0.0 if view.doubt is None else view.doubt.moderating_variance()
+
     def random_effects(self) -> Mapping[int | None, Size]:
         """The size of each grouping's effects in it, and under None that of the spatial one."""
         return {}
@@ -95,7 +100,8 @@ class Part(ABC):
 
 
 def learn_parts(kinds: Sequence[type[Part]], problem: Problem, setting: Setting) -> dict[str, Part]:
-    """By name: first all that need no other, side by side."""
+    """By name: first all that need no other, side by side. The slowest start first, but for those
+    that can fill all cores by themselves at the end."""
     parts: dict[str, Part] = {}
     rngs = dict(zip(kinds, setting.rng.spawn(len(kinds)), strict=True))
 
@@ -104,6 +110,7 @@ def learn_parts(kinds: Sequence[type[Part]], problem: Problem, setting: Setting)
 
     each = in_threads if problem.Y.size >= _THREADED_CELLS else map
     for dependent in False, True:
-        due = [kind for kind in kinds if bool(kind.needs) == dependent]
-        parts |= {part.name: part for part in each(learn, due[::-1])}  # the slowest start first
+        due = [kind for kind in kinds[::-1] if bool(kind.needs) == dependent]
+        due.sort(key=lambda kind: kind.threaded)
+        parts |= {part.name: part for part in each(learn, due)}
     return parts

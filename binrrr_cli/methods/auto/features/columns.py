@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from binrrr_cli.core.types import AnyFloats, Floats
+from binrrr_cli.methods.auto.features.interpolation import interpolated
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -81,12 +83,12 @@ class Ranks:
     def apply(self, X: AnyFloats) -> Floats:
         """Of shape (columns, rows). Equal knots share their middle rank."""
         X = X if isinstance(X, np.ndarray) else X.toarray()
-        ranks = np.empty(X.shape[::-1], np.float32)
-        for column, knots in enumerate(self.knots):
-            middles = knots.searchsorted(knots, "left") + knots.searchsorted(knots, "right")
-            levels = np.rint(middles * (HIGHEST_RANK / (2 * len(knots))))
-            ranks[column] = np.interp(X[:, column], knots, levels)
-        return ranks
+        return interpolated(X.T, self.knots, self._levels, np.float32)
+
+    @cached_property
+    def _levels(self) -> Floats:
+        ends = [own.searchsorted(own) + own.searchsorted(own, "right") for own in self.knots]
+        return np.rint(np.array(ends) * (HIGHEST_RANK / (2 * self.knots.shape[1])))
 
     def terms(self, X: AnyFloats) -> tuple[csr_array, Floats]:
         """As for `Columns`: here, hat functions of each column's rank."""

@@ -13,11 +13,11 @@ import numpy as np
 
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.types import AnyLabels, Floats, Ints
+from binrrr_cli.methods.auto.features.interpolation import interpolated
 from binrrr_cli.methods.auto.features.residuals import standardised
 from binrrr_cli.stats.scaling import Scaling
 
 _KNOTS = 64  # quantiles of a column; twice the highest wave
-_INTERP_ROWS = 4000  # at a time, which stay in the cache
 _MOST_COLUMNS = 256  # each needs a wave
 _MOST_WAVES = 320  # a distance then costs less than the landmarks' whitening
 _HIGHEST_WAVE = 32  # finer steps than this gain nothing on real data
@@ -57,15 +57,7 @@ class Distance:
         return cls(columns, knots, levels, wave_columns, frequencies, amplitudes.astype(np.float32))
 
     def place(self, X: Floats, dtype: type = np.float32) -> Floats:
-        places: Floats = np.empty((len(self.columns), len(X)), dtype)
-        low, high = self.knots[:, :1], self.knots[:, -1:]
-        for rows in blocks(len(X), elements=_INTERP_ROWS):
-            values = X[rows].T[self.columns].clip(low, high)
-            # np.interp is four times as fast on values in rough order, and bytes sort by radix.
-            rough = ((values - low) / (high - low) * 255).astype(np.uint8)
-            for k, order in enumerate(np.argsort(rough, kind="stable")):
-                places[k, rows][order] = np.interp(values[k][order], self.knots[k], self.levels[k])
-        return places.T
+        return interpolated(X.T[self.columns], self.knots, self.levels, dtype).T
 
     def embed(self, places: Floats) -> Floats:
         waves = places[:, self.wave_columns]

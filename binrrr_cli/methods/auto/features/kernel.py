@@ -56,21 +56,23 @@ class Kernel:
         among += np.diag(_JITTER + _UNCARRIED * (1 - among.diagonal()))
         return features.T @ np.linalg.solve(among, other.features(places))
 
-    def by_column(self, places: Floats, features: Floats, on_features: Floats) -> Floats:
-        """From a gradient in the `features` of these places, the first of which are the
-        landmarks, to that in the log of each column's weight: the chain rule of eq. 14."""
+    def by_column(self, places: Floats, features: Floats, *on_features: Floats) -> list[Floats]:
+        """From gradients in the `features` of these places, the first of which are the
+        landmarks, to those in the log of each column's weight: the chain rule of eq. 14."""
         count, waves = len(self.landmarks), self.distance.embed(places)
-        on_pairs = on_features @ self.whitener.T
-        if len(places) > count:
-            among = self.whitener @ (features.T @ on_pairs)
-            on_pairs *= 2
-            on_pairs[:count] -= among
-        on_pairs *= similarities(self.distance, places, self.landmarks)
-        return -self.distance.by_column(on_pairs, waves, waves[:count]) / 2
+        table, found = np.exp(-squared_distances(waves, waves[:count])), []
+        for gradient in on_features:
+            on_pairs = gradient @ self.whitener.T
+            if len(places) > count:
+                among = self.whitener @ (features.T @ on_pairs)
+                on_pairs *= 2
+                on_pairs[:count] -= among
+            found.append(-self.distance.by_column(on_pairs * table, waves, waves[:count]) / 2)
+        return found
 
     def adapted(self, places: Floats, features: Floats, seen: Floats, expected: Floats) -> Kernel:
         """Each weight times the ratio of the evidence gradient's two terms: 1 at a peak."""
-        seen, expected = (self.by_column(places, features, each) for each in (seen, expected))
+        seen, expected = self.by_column(places, features, seen, expected)
         ratios = (np.maximum(seen, 0) + _PRIOR_TERMS) / (np.maximum(expected, 0) + _PRIOR_TERMS)
         factors = np.clip(ratios**_STEP, 1 / _LARGEST_FACTOR, _LARGEST_FACTOR)
         return Kernel.on(self.distance.reweighted(factors), self.landmarks)

@@ -31,6 +31,7 @@ class SparseLinear(Part):
     records: ClassVar = {"columns": Columns}
     straight: ClassVar = True
     separate: ClassVar = True
+    threaded: ClassVar = True
     usual_weight: ClassVar = 0.2
 
     columns: Columns

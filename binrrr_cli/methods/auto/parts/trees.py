@@ -41,6 +41,7 @@ class Trees(Learner):
         "variances": "float[3, q]",
     }
     records: ClassVar = {"ranks": Ranks}
+    threaded: ClassVar = True
     usual_weight: ClassVar = 0.8
     price: ClassVar = 0.001
     # A label also moves the cuts round its own row, which overstates the error about twofold.
@@ -75,7 +76,9 @@ class Trees(Learner):
         plan = trial.plan if isinstance(trial, cls) else None
         grown, plan = boost(scored(problem), held, problem.X.shape[1], plan, setting.rng)
         trees, steps = zip(*grown, strict=True)
-        kept = np.vstack([each[:, : len(intercepts)].astype(np.float16) for each in steps])
+        kept = np.vstack(
+            in_threads(lambda own: own[:, : len(intercepts)].astype(np.float16), steps)
+        )
         sizes = np.array([*map(len, trees)])
         return cls(*oblique, intercepts, sizes, np.vstack(trees), kept, plan, inputs=ranks)
 

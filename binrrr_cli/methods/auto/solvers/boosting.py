@@ -1,6 +1,5 @@
 """Newton boosting of all responses at once, by rounds of a few trees with random cuts."""
 
-from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -62,14 +61,15 @@ class Plan(NamedTuple):
 def boost(
     fit: Scored, held: Scored | None, plain: int, plan: Plan | None, rng: np.random.Generator
 ) -> tuple[list[Tree], Plan]:
-    """While the `held` rows gain by it, or for as long as a trial's `plan` says. Every other
-    tree cuts only the first `plain` columns."""
+    """While the `held` rows gain by it, or for as long as a trial's `plan` says. Half of the
+    trees cut only the first `plain` columns."""
     small = len(fit.scores) * fit.width <= _SMALL_CELLS
     together = plan.together if plan else _TOGETHER_IF_SMALL if small else _TOGETHER
     rate, grown = _RATE * together**0.5, list[Tree]()
+    columns = [fit.ranks] * (together // 2) + [fit.ranks[:plain]] * (together // 2)  # slow first
     stopping = Stopping(plan.rounds if plan else round(_MOST_STEPS / rate), _PATIENCE)
     while stopping.goes_on:
-        tasks = zip(cycle([fit.ranks[:plain], fit.ranks]), rng.spawn(together))
+        tasks = zip(columns, rng.spawn(together), strict=True)
         latest = in_threads(lambda task: _grow(fit, rate / together, *task), tasks)
         grown += latest
         fit.add(latest)

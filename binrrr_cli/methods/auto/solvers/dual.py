@@ -65,18 +65,24 @@ def hash_sets(
     starts: Ints, columns: Ints, keys: Ints, hashes: Ints, least: Ints, signs: Ints
 ) -> None:
     """One bit of each min-hash of each row's non-zero columns (Li and König, 2010)."""
-    salts, multipliers, words = hashes[0], hashes[1], signs.shape[1]
-    for i in range(len(signs)):
-        for k in range(len(least)):
-            least[k] = 0xFFFFFFFF
-        for e in range(starts[i], starts[i + 1]):
-            key = keys[columns[e]]
-            for k in range(len(least)):
-                least[k] = min(least[k], np.uint32((key ^ salts[k]) * multipliers[k]))
-        for bit in range(WORD):
-            own, row = least[bit * words : (bit + 1) * words], signs[i]
+    words = signs.shape[1]
+    for bit in range(WORD):  # whose hashes stay in the cache
+        own = slice(bit * words, (bit + 1) * words)
+        salts, multipliers = hashes[0][own], hashes[1][own]
+        for i in range(len(signs)):
+            last, row = starts[i + 1] - 1, signs[i]
             for k in range(words):
-                row[k] |= np.uint32(own[k] * _MIXER) >> np.uint32(WORD - 1) << np.uint32(bit)
+                least[k] = 0xFFFFFFFF
+            for e in range(starts[i], last + 1, 4):  # four keys share each load and store
+                a, b = keys[columns[e]], keys[columns[min(e + 1, last)]]
+                c, d = keys[columns[min(e + 2, last)]], keys[columns[min(e + 3, last)]]
+                for k in range(words):
+                    salt, factor = salts[k], multipliers[k]
+                    ab = min(np.uint32((a ^ salt) * factor), np.uint32((b ^ salt) * factor))
+                    cd = min(np.uint32((c ^ salt) * factor), np.uint32((d ^ salt) * factor))
+                    least[k] = min(least[k], min(ab, cd))
+            for k in range(words):
+                row[k] |= np.uint32(least[k] * _MIXER) >> np.uint32(WORD - 1) << np.uint32(bit)
 
 
 @loop
