@@ -4,11 +4,10 @@ import numpy as np
 
 from binrrr_cli.analysis.explain.estimates import Estimates
 from binrrr_cli.core.links import normal_reach
-from binrrr_cli.core.types import Floats
 from binrrr_cli.methods.auto.features.space import Space
 from binrrr_cli.methods.auto.kin.kinship import Kinship
+from binrrr_cli.stats.profile import profile_quantiles
 
-_POINTS = 401
 # The evidence for a range is approximate. This is the sd of its error in the range's logarithm, as
 # found on simulated surveys.
 _RANGE_ERROR = 0.35
@@ -18,7 +17,7 @@ def spatial_range(space: Space, level: float) -> Estimates:
     """The model's own, with limits under a prior that is flat in the range's logarithm."""
     ranges, evidence = space.range_profile
     own = np.log(space.range)
-    apart = _quantiles(np.log(ranges), evidence, level)[[0, 2]] - own
+    apart = profile_quantiles(np.log(ranges), evidence, (1 + level * np.array([-1, 1])) / 2) - own
     below, above = np.hypot(apart, normal_reach(level) * _RANGE_ERROR)
     return Estimates.of(*np.exp([own, own - below, own + above]))
 
@@ -28,15 +27,6 @@ def phylogenetic_signal(kinship: Kinship, level: float) -> Estimates | None:
     It is the posterior median under a flat prior."""
     if (evidence := kinship.signal_profile) is None:
         return None
-    lower, median, upper = _quantiles(np.linspace(0, 1, len(evidence)), evidence, level)
+    shares = np.array([1 - level, 1, 1 + level]) / 2
+    lower, median, upper = profile_quantiles(np.linspace(0, 1, len(evidence)), evidence, shares)
     return Estimates.of(median, lower, upper)
-
-
-def _quantiles(grid: Floats, log_evidence: Floats, level: float) -> Floats:
-    """The lower limit, the median and the upper limit."""
-    from scipy.interpolate import CubicSpline
-
-    edges = np.linspace(grid[0], grid[-1], _POINTS)
-    fine = CubicSpline(grid, log_evidence)((edges[1:] + edges[:-1]) / 2)
-    cumulative = np.r_[0, np.exp(fine - fine.max()).cumsum()]
-    return np.interp(cumulative[-1] * np.array([1 - level, 1, 1 + level]) / 2, cumulative, edges)

@@ -15,8 +15,11 @@ from binrrr_cli.methods.auto.features import residuals
 from binrrr_cli.methods.auto.features.landmarks import scattered
 from binrrr_cli.methods.gaussian.prior import eigen
 from binrrr_cli.stats import clusters
+from binrrr_cli.stats.profile import profile_quantiles
 
-_LANDMARKS_PER_ROW, _MOST_LANDMARKS, _SEARCH_LANDMARKS = 3, 400, 150  # their cube is the cost
+_LANDMARKS_PER_ROW, _MOST_LANDMARKS, _LANDMARK_WORK = 3, 1000, 4e7  # the last is rows × landmarks
+_SEARCH_LANDMARKS = 400  # what they cannot resolve passes for noise, which lengthens the range
+_MOST_AXES, _ROWS_PER_AXIS = 40, 8  # the first few alone are the smoothest, by their selection
 _SEARCH_ROWS = 2000  # enough to tell nine ranges apart
 _MOST_FEATURES, _LEAST_FEATURES, _FEATURE_WORK = 200, 48, 5e6  # rows × features
 _RANGES = np.geomspace(0.01, 2, 9)  # times the median distance between rows
@@ -52,10 +55,10 @@ class Space:
         evidence = _evidence(sample, places, ranges)
         if np.logaddexp.reduce(evidence) - np.log(len(ranges)) < _LEAST_EVIDENCE:
             return None
-        odds = np.exp(evidence - evidence.max())
-        chosen = float(np.exp(odds @ np.log(ranges) / odds.sum()))
+        chosen = float(np.exp(profile_quantiles(np.log(ranges), evidence, 0.5)))
 
-        landmarks = scattered(places, min(_LANDMARKS_PER_ROW * sites, _MOST_LANDMARKS), rng)
+        affordable = np.clip(_LANDMARK_WORK / len(problem.rows), _SEARCH_LANDMARKS, _MOST_LANDMARKS)
+        landmarks = scattered(places, min(_LANDMARKS_PER_ROW * sites, int(affordable)), rng)
         whitener = _whitener(landmarks, chosen, extent)
         features = _kernel(places, landmarks, chosen, extent) @ whitener
         most = int(np.clip(_FEATURE_WORK / len(problem.rows), _LEAST_FEATURES, _MOST_FEATURES))
@@ -101,7 +104,8 @@ def _evidence(problem: Problem, places: Floats, ranges: Floats) -> Floats:
     """Of each range over no effect, in the leading axes of what the covariates leave."""
     n = len(places)
     Z = np.zeros((n, 0), np.float32) if problem.rows.is_sparse else residuals.damped(problem.X)
-    axes = residuals.leading_axes(residuals.beyond(Z, residuals.standardised(problem.Y)))
+    left = residuals.beyond(Z, residuals.standardised(problem.Y))
+    axes = residuals.leading_axes(left, int(np.clip(n // _ROWS_PER_AXIS, 2, _MOST_AXES)))
     degrees = max(n - Z.shape[1] - 1, 1)
     landmarks, found = places[clusters.distinct(places)[0][:_SEARCH_LANDMARKS]], []
     for length in ranges:
