@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 
-SIMULATED = ["honesty", "scale", "commands", "reading", "studies", "inference"]
+SIMULATED = ["honesty", "explanations", "scale", "commands", "reading", "studies", "inference"]
 ALSO_ON_DATA = ["ecology", "samplers", "completion"]
 ONLY_ON_DATA = ["league", "peers", "missing"]
 OPTIONS = {"league": ["--time"]}

@@ -10,12 +10,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from benchmarks.honesty import draw, fitted, loss, replicated
 from benchmarks.survey import Survey, cell_losses
 from benchmarks.timing import timed
+from binrrr_cli import BinaryMatrixCompleter
 
 PLACES = ["east", "north"]
 WITH_TRAITS = ["spider", "ants", "aravo", "mafragh", "swiss_birds", "kelpforest", "fungi"]
@@ -65,6 +67,36 @@ def noise(rng, n=150, q=30):
         }
     without = scored(X, Y)
     return {name: each / without for name, each in found.items()}
+
+
+def graded(rng, scores, observed, predict):
+    """Log-loss of unobserved cells over that from yes and no alone: with sizes that follow the
+    scores, and with sizes that are noise."""
+    sizes = scores + rng.logistic(size=scores.shape)
+    noise = np.where(sizes > 0, rng.random(sizes.shape), sizes)
+    tables = {"without": np.sign(sizes), "informative": sizes, "noise": noise}
+    found = {
+        name: loss(predict(np.where(observed, each, np.nan))[~observed], expit(scores[~observed]))
+        for name, each in tables.items()
+    }
+    return {name: found[name] / found["without"] for name in ("informative", "noise")}
+
+
+def ratings(rng, n=500, q=150):
+    """No covariates, a rank of 4, and a sixth of the cells."""
+    scores = rng.normal(size=(n, 4)) @ rng.normal(size=(4, q))
+    completer = BinaryMatrixCompleter(threshold=0)
+    observed = rng.random((n, q)) < 1 / 6
+    return graded(rng, scores, observed, lambda Y: completer.fit(Y).predict_proba(Y))
+
+
+def potencies(rng, n=2000, q=8, bits=512):
+    """Fingerprints in families of 20, of which half are tested."""
+    X = np.tile(rng.random((n // 20, bits)) < 0.05, (20, 1)) ^ (rng.random((n, bits)) < 0.01)
+    scores = (X - X.mean(axis=0)) @ rng.normal(0, 0.5, (bits, q))
+    observed = np.broadcast_to(np.arange(n)[:, None] < n // 2, (n, q))
+    X = csr_array(X, dtype=float)
+    return graded(rng, scores, observed, lambda Y: fitted(X, Y, threshold=0).predict_proba(X))
 
 
 def new_responses(rng, n=200, q=60, unseen=15):
@@ -177,7 +209,15 @@ def rare_responses(data):
         yield name, found
 
 
-REPLICATES = {noise: 10, new_responses: 6, richness: 6, globe: 4, many_sites: 1}
+REPLICATES = {
+    noise: 10,
+    ratings: 6,
+    potencies: 6,
+    new_responses: 6,
+    richness: 6,
+    globe: 4,
+    many_sites: 1,
+}
 ON_DATA = [held_out_responses, rare_responses]
 
 

@@ -74,7 +74,7 @@ _BUILT_IN = {
     "extratrees": _BuiltIn("baselines.extratrees", _PREDICTS),
 }
 # Revisions above 1, by name; and those of a sampler when it has no protocol, and so tunes itself.
-_REVISIONS = {"auto": 2, "linear": 2, "ridge": 2}
+_REVISIONS = {"auto": 3, "linear": 3, "ridge": 2}
 _TUNED_REVISIONS = {"LMC-H": 2, "MALA-H": 2, "HMC-H": 2}
 _registered: dict[str, Method] = {}
 

@@ -9,8 +9,7 @@ Cevher's bilinear AMP). The intercept is the loading of a factor that is 1 in ev
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from binrrr_cli.core.links import logit
 from binrrr_cli.core.responses import Responses, rates
 from binrrr_cli.core.types import Floats, Ints
 from binrrr_cli.methods.gaussian.cells import Cells
+from binrrr_cli.methods.gaussian.grades import Grades
 from binrrr_cli.methods.gaussian.likelihood import BilinearLikelihood, moderation
 
 MOST_FACTORS = 48  # each costs a pass over the cells
@@ -50,6 +50,8 @@ class Factors:
     loadings: Beliefs  # (q, 1 + k), the intercepts first
     rounds: int = 12  # of inference; fixed, so that no row's prediction depends on another row
     leverage: float = 0.0  # of one training cell on the loadings; see _echo. It is never stored
+    # The training rows' factors, where grades informed them. They are never stored either.
+    graded: Beliefs | None = field(default=None, repr=False)
 
     @classmethod
     def learn(
@@ -60,7 +62,7 @@ class Factors:
         responses: Responses | None = None,
     ) -> Factors:
         """Add factors for as long as the residuals show more structure than noise would."""
-        fit = _Fit(cells, offsets, responses and responses.covariance)
+        fit = _Fit(cells, offsets, responses or Responses(cells.labels))
         # More factors than that would each stand for the noise of a single response.
         most = min(min(cells.shape) // 2, MOST_FACTORS)
         fit.improve(2)
@@ -75,23 +77,25 @@ class Factors:
                 break
         fit.improve(20)
         fit.drop_unused()
-        return cls(fit.loadings, leverage=fit.leverages[1])
+        graded = fit.rows if fit.likelihood.grades else None
+        return cls(fit.loadings, leverage=fit.leverages[1], graded=graded)
 
     @property
     def count(self) -> int:
         return self.loadings.means.shape[1] - 1
 
-    def infer(
-        self, cells: Cells, offsets: Floats | None, trained: NDArray[np.bool_], dtype: type
-    ) -> Beliefs:
-        """The factors of rows with these known cells. `trained` marks rows that the loadings were
-        learned from: their own mark on the loadings must not count as evidence again."""
-        rows = _prior_rows(cells.shape[0], self.count, dtype)
+    def infer(self, cells: Cells, offsets: Floats | None, places: Ints, dtype: type) -> Beliefs:
+        """The factors of rows with these known cells. `places` are those of `Rows.trained`: such
+        a row's own mark on the loadings must not count as evidence again."""
+        rows, trained = _prior_rows(cells.shape[0], self.count, dtype), places >= 0
         likelihood = BilinearLikelihood(cells)
         loadings = Beliefs(self.loadings.means.astype(dtype), self.loadings.variances.astype(dtype))
         for _ in range(self.rounds if self.count else 0):
             _weigh(likelihood, rows, loadings, offsets)
             rows, _ = _step_rows(likelihood, rows, loadings, self.leverage, trained[:, None])
+        if self.graded is not None:
+            rows.means[trained] = self.graded.means[places[trained]]
+            rows.variances[trained] = self.graded.variances[places[trained]]
         return rows
 
     def moments(self, rows: Beliefs, offsets: Floats | None) -> tuple[Floats, Floats]:
@@ -107,46 +111,49 @@ class Factors:
 
 
 class _Fit:
-    def __init__(self, cells: Cells, offsets: Floats | None, covariance: Any = None) -> None:
+    def __init__(self, cells: Cells, offsets: Floats | None, responses: Responses) -> None:
+        covariance, grades = responses.covariance, Grades.of(cells, responses.grades)
         self._kin = None if covariance is None else np.linalg.inv(covariance).astype(np.float32)
-        self.likelihood, self._offsets = BilinearLikelihood(cells), offsets
+        self.likelihood, self._offsets = BilinearLikelihood(cells, grades), offsets
         intercepts = logit(rates(cells.matrix(cells.labels))).astype(np.float32)[:, None]
         if offsets is not None:
             intercepts = np.zeros_like(intercepts)
         self.leverages = [(size / sum(cells.shape)) ** 2 for size in cells.shape]
-        self._rows = _prior_rows(cells.shape[0], 0)
+        self.rows = _prior_rows(cells.shape[0], 0)
         self.loadings = Beliefs(intercepts, np.zeros_like(intercepts))
         spread = intercepts.var(axis=0) + (0.5 if offsets is None else 0.05)
         self._prior = Beliefs(intercepts.mean(axis=0)[None], spread[None])
 
     @property
     def count(self) -> int:
-        return self._rows.means.shape[1] - 1
+        return self.rows.means.shape[1] - 1
 
     def add(self, directions: Floats) -> None:
         """Zero is a fixed point, so new factors start at the residuals' leading directions."""
         n, new = directions.shape
-        self._rows = self._rows.extended(directions * (n / 2) ** 0.5, 0.5)
+        self.rows = self.rows.extended(directions * (n / 2) ** 0.5, 0.5)
         self.loadings = self.loadings.extended(
             np.zeros((len(self.loadings.means), new), np.float32), 0.0
         )
         self._prior = self._prior.extended(np.zeros((1, new), np.float32), 1.0)
 
     def drop_unused(self) -> None:
-        used = np.flatnonzero((self._rows.means**2).mean(axis=0) > _LEAST_USED)
-        self._rows, self.loadings = self._rows.take(used), self.loadings.take(used)
+        used = np.flatnonzero((self.rows.means**2).mean(axis=0) > _LEAST_USED)
+        self.rows, self.loadings = self.rows.take(used), self.loadings.take(used)
         self._prior = self._prior.take(used)
 
     def improve(self, rounds: int) -> None:
         likelihood = self.likelihood
         for _ in range(rounds):
-            _weigh(likelihood, self._rows, self.loadings, self._offsets)
+            _weigh(likelihood, self.rows, self.loadings, self._offsets)
+            if likelihood.grades and self.count:
+                likelihood.grades.learn_slope()
             self.loadings, moved = _step(
-                likelihood, self.loadings, self._rows, self._prior_given_kin(), self._drag(), 0
+                likelihood, self.loadings, self.rows, self._prior_given_kin(), self._drag(), 0
             )
             if self.count:
-                self._rows, more = _step_rows(
-                    likelihood, self._rows, self.loadings, self.leverages[1], True
+                self.rows, more = _step_rows(
+                    likelihood, self.rows, self.loadings, self.leverages[1], True
                 )
                 moved += more
                 self._rescale()
@@ -156,12 +163,12 @@ class _Fit:
 
     def _rescale(self) -> None:
         """Scale moves slowly between z and L. This sets E z² to 1, and leaves z·L as it is."""
-        rows, loadings = self._rows, self.loadings
+        rows, loadings = self.rows, self.loadings
         squares = (rows.means**2 + rows.variances).mean(axis=0)
         # Only for loadings that are alike: otherwise, rows with few cells overstate E z².
         alike = self._prior.means[0] ** 2
         squares **= alike / (alike + self._prior.variances[0])
-        self._rows = Beliefs(rows.means / np.sqrt(squares), rows.variances / squares)
+        self.rows = Beliefs(rows.means / np.sqrt(squares), rows.variances / squares)
         self.loadings = Beliefs(loadings.means * np.sqrt(squares), loadings.variances * squares)
         self._prior = Beliefs(self._prior.means * np.sqrt(squares), self._prior.variances * squares)
 
@@ -176,7 +183,7 @@ class _Fit:
 
     def _drag(self) -> Floats:
         """On the loadings: the rows' echo, less what larger loadings gain by stretching offsets."""
-        drag = _echo(self.likelihood, self._rows, self.leverages[0], 0)
+        drag = _echo(self.likelihood, self.rows, self.leverages[0], 0)
         if self._offsets is not None:
             gain = self.likelihood.cells.matrix(self.likelihood.residuals * self._offsets).sum(
                 axis=0

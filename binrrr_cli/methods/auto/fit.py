@@ -11,10 +11,11 @@ import numpy as np
 
 from binrrr_cli.core.fit import Fit, Prediction
 from binrrr_cli.core.problem import Problem
-from binrrr_cli.core.responses import OWN
+from binrrr_cli.core.responses import OWN, as_table
 from binrrr_cli.core.rows import UNKNOWN, Rows
 from binrrr_cli.core.threads import one_thread
 from binrrr_cli.core.types import AnyLabels, Diagnostics, Floats, Ints
+from binrrr_cli.methods.auto import pairs
 from binrrr_cli.methods.auto.blend.mixture import Blend, Mixture
 from binrrr_cli.methods.auto.blend.new_ground import NewGround
 from binrrr_cli.methods.auto.factors import Factors
@@ -37,6 +38,7 @@ class Training:
     """What a fit needs to predict its own rows. No model holds it."""
 
     places: Ints  # each given row's, in the order in which they were fitted
+    rows: Rows
     Y: AnyLabels
     seed: int
 
@@ -52,6 +54,7 @@ class AutoFit(Fit):
     # Format 1's limits: placed by the whole variance, and widened to hold the mean probability.
     limits_about_estimate: bool = False
     training: Training | None = field(default=None, repr=False)
+    shifts: Floats | None = field(default=None, repr=False)  # of its rows' logits; see pairs.py
 
     def predict(self, rows: Rows, given: AnyLabels | None = None) -> Prediction:
         if self.kriging is None or not len(self.kriging.others):
@@ -94,25 +97,18 @@ class AutoFit(Fit):
         if blend is not None:
             parts = (replace(each, left_out=None, left_out_by_cell=None) for each in blend.parts)
             blend = replace(blend, parts=tuple(parts))
-        return replace(self, blend=blend, training=None)
+        return replace(self, blend=blend, factors=replace(self.factors, graded=None), training=None)
 
     @cached_property
     def _for_own_rows(self) -> AutoFit:
-        """A row's other labels are in its logits already, so its factors are those that remain."""
         blend, training = self.blend, self.training
         if blend is None or training is None:
             return self
-        tables = [
-            each.left_out if each.left_out_by_cell is None else each.left_out_by_cell
-            for each in blend.parts
-        ]
-        if not all(isinstance(table, np.ndarray) for table in tables):
-            return self
-        cells, logits = Cells.of(training.Y), blend.combine(cast("list[Floats]", tables))
-        offsets = (cells.pick_all(logits) * np.abs(cells.labels)).astype(np.float32)
+        few = 1 < training.Y.shape[1] <= pairs.MOST_RESPONSES
         with one_thread():
-            factors = Factors.learn(cells, offsets, np.random.default_rng(training.seed))
-        return replace(self, factors=factors)
+            shifts = pairs.shifts(blend, training.rows, as_table(training.Y)) if few else None
+            factors = _remaining_factors(blend, training)
+        return replace(self, factors=factors or self.factors, shifts=shifts)
 
     def _of_own(self, rows: Rows, given: AnyLabels | None) -> AutoPrediction:
         trained = None
@@ -145,3 +141,16 @@ class AutoFit(Fit):
             "switched": self.blend.switched,
             "row_factors": self.factors.count,
         }
+
+
+def _remaining_factors(blend: Blend, training: Training) -> Factors | None:
+    """A row's other labels are in its logits already, so its factors are those that remain."""
+    tables = [
+        each.left_out if each.left_out_by_cell is None else each.left_out_by_cell
+        for each in blend.parts
+    ]
+    if not all(isinstance(table, np.ndarray) for table in tables):
+        return None
+    cells, logits = Cells.of(training.Y), blend.combine(cast("list[Floats]", tables))
+    offsets = (cells.pick_all(logits) * np.abs(cells.labels)).astype(np.float32)
+    return Factors.learn(cells, offsets, np.random.default_rng(training.seed))

@@ -63,6 +63,9 @@ class Learner(Part):
         doubt = TiedDoubt(own, steepness=np.sqrt(shared), ties=lambda: [self._additive(rows)])
         return View(logits, doubt)
 
+    def influence(self, view: View) -> Floats:
+        return self.variances[0] / self.influence_share
+
     def _additive(self, rows: Rows) -> Tie:
         """Rows' errors do not all average out of a covariate's effect. It is as unsure as in an
         additive model whose prior variance is that of the logits and their errors together."""

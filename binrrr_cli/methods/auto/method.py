@@ -52,7 +52,7 @@ def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> AutoF
             blend, factors = _blend_and_factors(problem, settings, rng)
         else:
             blend, factors = None, Factors.learn(Cells.of(problem.Y), None, rng, responses)
-        training = Training(places, problem.Y, int(rng.integers(2**63)))
+        training = Training(places, problem.rows, problem.Y, int(rng.integers(2**63)))
         fitted = AutoFit(blend, factors, space, kinship, NewGround.of(problem), training=training)
         return fitted.with_kriging(problem)
 

@@ -118,7 +118,7 @@ class _Block:
         trained = np.full(len(self._rows), UNKNOWN) if trained is None else trained
         cells = Cells.of(self._given[self._informed])
         return self._fit.factors.infer(
-            cells, self._offsets, trained[self._informed] >= 0, self._rows.precision
+            cells, self._offsets, trained[self._informed], self._rows.precision
         )
 
     @cached_property
@@ -128,11 +128,15 @@ class _Block:
             mean, variance = self._fit.factors.moments(self.beliefs, None)
             return mean_probability(mean, variance), variance
         probabilities = logistic(self._mixture.scores.astype(float))
-        if not self._given[self._informed].size:
+        if not self._given.any():
             return probabilities, 0.0
         hidden = np.zeros(probabilities.shape)
-        mean, hidden[self._informed] = self._fit.factors.moments(self.beliefs, self._offsets)
-        probabilities[self._informed] = mean_probability(mean, hidden[self._informed])
+        if self._given[self._informed].size:
+            mean, hidden[self._informed] = self._fit.factors.moments(self.beliefs, self._offsets)
+            probabilities[self._informed] = mean_probability(mean, hidden[self._informed])
+        if (shifts := self._fit.shifts) is not None and (places := self._rows.trained) is not None:
+            own = (places >= 0) & self._given.any(axis=1)
+            probabilities[own] = logistic(self._mixture.scores[own] + shifts[places[own]])
         return probabilities, hidden
 
     @property

@@ -63,6 +63,12 @@ class Grades:
         left = 1 - own_information * variance
         # The belief about each score once its yes is known.
         mean, variance = mean.ravel()[at] + variance * own_gradient, variance * left
+        pull, told = self.terms(mean, variance)
+        gradient.ravel()[at] = own_gradient + left * pull / (1 + told * variance / 2)
+        information.ravel()[at] = own_information + left**2 * told / (1 + told * variance)
+
+    def terms(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """The slope and the curvature that each yes's further labels add, at this belief."""
         scores = mean[self._members]
         scores = scores - (np.bincount(self._steps, scores) / self._counts)[self._steps]
         moderation = 1 / np.sqrt(1 + np.pi / 8 * self.slope**2 * variance[self._members])
@@ -71,11 +77,10 @@ class Grades:
         misses, weights = self._labels - above, above * (1 - above)
         self._slope_terms = misses @ (moderation * scores), weights @ (moderation * scores) ** 2
         pull, told = (
-            np.bincount(self._members, each, len(at))
+            np.bincount(self._members, each, len(mean))
             for each in (_WEIGHT * misses * slopes, _WEIGHT * weights * slopes**2)
         )
-        gradient.ravel()[at] = own_gradient + left * pull / (1 + told * variance / 2)
-        information.ravel()[at] = own_information + left**2 * told / (1 + told * variance)
+        return pull, told
 
     def learn_slope(self) -> None:
         gradient, information = self._slope_terms

@@ -7,6 +7,8 @@ tell a switched label from one that the fit has merely bent to.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from binrrr_cli.core.arrays import blocks
@@ -63,7 +65,7 @@ class Likelihood:
 
     def update(self, mean: Floats, variance: Floats) -> None:
         self._switch_slope = self._switch_information = 0.0
-        for part in blocks(len(mean), mean[:1].size, mean.size if self.grades else _CACHED_CELLS):
+        for part in self._blocks(mean):
             self._update(part, mean[part], variance[part])
 
     def learn_switched(self) -> None:
@@ -73,6 +75,9 @@ class Likelihood:
             step = (self._switch_slope - 1 / self.switched) / self._switch_information
             share = min(max(self.switched + step, self.switched / 3), 2 * self.switched)
             self.switched = min(share, _MOST_SWITCHED) if share > _LEAST_SWITCHED else 0.0
+
+    def _blocks(self, mean: Floats) -> Iterator[slice]:
+        return blocks(len(mean), mean[:1].size, mean.size if self.grades else _CACHED_CELLS)
 
     def _update(self, part: slice, mean: Floats, variance: Floats) -> None:
         cavity = cavity_variance(variance, self.curvatures[part])
@@ -110,20 +115,22 @@ class Likelihood:
 class BilinearLikelihood(Likelihood):
     """For scores z·L whose two sides are both unknown (eq. 16)."""
 
-    def __init__(self, cells: Cells) -> None:
-        super().__init__(cells)
+    def __init__(self, cells: Cells, grades: Grades | None = None) -> None:
+        super().__init__(cells, grades=grades)
         # Minus the derivative of r in the score, as expected (I) and as observed.
         self.expected = np.zeros_like(cells.labels)
         self.observed = np.zeros_like(cells.labels)
 
     def update_products(self, mean: Floats, variance: Floats, both: Floats) -> None:
         """`both` is the term var(z)·var(L) of the variance, which no one cell can reduce."""
-        for part in blocks(len(mean), mean[:1].size, _CACHED_CELLS):
+        for part in self._blocks(mean):
             cavity = cavity_variance(variance[part], self.curvatures[part])
             slope = self.cells.labels[part] * moderation(cavity + both[part])
-            margin = slope * (mean[part] - cavity * self.residuals[part])
-            gradient, information = self._derivatives(slope, margin)
-            observed = gradient * (gradient + np.pi / 8 * slope * margin)
+            centre = mean[part] - cavity * self.residuals[part]
+            gradient, information = self._derivatives(slope, slope * centre)
+            if self.grades:
+                self.grades.add(centre, cavity + both[part], gradient, information)
+            observed = gradient * (gradient + np.pi / 8 * slope * slope * centre)
             self.expected[part] = information
             self.observed[part] = observed / (1 - information * cavity)
             self._settle(part, cavity, gradient, information)

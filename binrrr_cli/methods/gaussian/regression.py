@@ -28,6 +28,7 @@ _CONJUGATE_STEPS = 3  # the preconditioner is the exact inverse where eq. 5 is e
 _LINE_SEARCHES = 4  # without them, separable responses diverge
 _OVERSHOOT = 0.3  # the slope at a step's end, against that at its start, that shortens it
 _SHARED_INTERCEPT = 0.9  # the intercepts' variance, in units of the slopes' covariance
+_COMMON = 0.1  # of a response's prior variance; some rows are rich in all responses, and some poor
 _FIRST_SWITCHED = 0.15  # of the rarest class: from above, ε would swallow such a response
 _ROUNDS_BEFORE_SWITCHED = 5  # until the scores have their size, no label looks switched
 _SETTLED = 3e-6  # nats per cell by which a round still moves the predictions
@@ -53,10 +54,12 @@ class Regression:
         by_response: bool,
         switching: bool = False,
         row_noise: bool = False,
+        common: bool = False,
         gaps: Floats | None = None,
     ) -> None:
         """`variance` is a first guess for each slope. The prior's covariance is learned over the
-        responses if `by_response`, else over the features. `gaps` are the features' variances."""
+        responses if `by_response`, else over the features. With `common`, it leans towards an
+        effect that all responses share. `gaps` are the features' variances."""
         self._gaps = gaps
         self.cells = cells = Cells.of(problem.Y)
         (n, q), rate = cells.shape, rates(problem.Y)
@@ -66,6 +69,8 @@ class Regression:
         )
         self.by_response = by_response
         self.rows, shape = problem.rows, problem.responses.covariance
+        if common and by_response:
+            shape = (1 - _COMMON) * (np.eye(q) if shape is None else shape) + _COMMON
         self.spatial_width = 0 if self.rows.spatial is None else self.rows.spatial.shape[1]
         self.spatial_scale, width = (
             (_FIRST_SPATIAL_VARIANCE / variance) ** 0.5,

@@ -20,10 +20,11 @@ from binrrr_cli.methods.gaussian import summary
 from binrrr_cli.methods.gaussian.posterior import Posterior, Size
 from binrrr_cli.methods.gaussian.regression import Regression
 
-_LANDMARKS = 600  # a fit costs their cube, and their square for each row
-_LONG_ROWS, _LANDMARKS_IF_LONG = 20_000, 300  # no trial takes more rows
+_MOST_LANDMARKS, _FEWEST_LANDMARKS = 1000, 300  # a fit costs their cube, and
+_WORK = 1.2e9  # their square for each row
+_TRIAL_ROWS = 20_000  # more would not change a part's weight
 _SEARCH_ROWS, _SEARCH_LANDMARKS = 4000, 250  # enough to weigh the covariates, and the parts
-_STORED_PER_ROW, _MOST_STORED = 16, 800  # made-up landmarks that carry an exact fit
+_STORED_PER_ROW, _MOST_STORED = 8, 1200  # made-up landmarks that carry an exact fit
 _FIRST_VARIANCE = 4.0  # of a score
 _ADAPTING_ROUNDS, _LAST_ROUNDS, _TRIAL_ROUNDS = (4, 3, 3), 4, 6  # more rounds overfit the evidence
 _MOST_LEARNED_RESPONSES = 256  # beyond this, the prior's covariance is learned over the features
@@ -58,8 +59,8 @@ class Curves(Part):
 
     @classmethod
     def learn(cls, problem: Problem, setting: Setting) -> Self:
-        if setting.is_trial and len(problem.rows) > _LONG_ROWS:
-            problem = problem.take(np.arange(_LONG_ROWS))
+        if setting.is_trial and len(problem.rows) > _TRIAL_ROWS:
+            problem = problem.take(np.arange(_TRIAL_ROWS))
         n, distance = len(problem.rows), Distance.learn(problem.X, problem.Y)
         places = distance.place(problem.X)
         sample = problem if n <= _SEARCH_ROWS else problem.take(np.arange(_SEARCH_ROWS))
@@ -90,7 +91,7 @@ class Curves(Part):
     ) -> Self:
         """On made-up landmarks, and with its variance in no more directions than half the rows."""
         n, to_features, distance = len(places), kernel.whitener, kernel.distance
-        if n <= _LANDMARKS:
+        if n <= _MOST_LANDMARKS:
             made_up = scattered(places, min(_STORED_PER_ROW * n, _MOST_STORED), rng, distance.embed)
             kernel, exact = Kernel.on(distance, made_up), kernel
             to_features = kernel.whitener @ kernel.interpolation(exact, places)
@@ -128,13 +129,14 @@ def _regression(problem: Problem, width: int) -> Regression:
         by_response=by_response,
         switching=True,
         row_noise=True,
+        common=True,
     )
 
 
 def _enlarged(kernel: Kernel, places: Floats, rng: np.random.Generator) -> Kernel:
     """On all the rows, which is exact, or else on made-up landmarks."""
-    if len(places) > _LANDMARKS:
-        count = _LANDMARKS if len(places) <= _LONG_ROWS else _LANDMARKS_IF_LONG
+    if len(places) > _MOST_LANDMARKS:
+        count = int(np.clip((_WORK / len(places)) ** 0.5, _FEWEST_LANDMARKS, _MOST_LANDMARKS))
         places = scattered(places, count, rng, kernel.distance.embed)
     return Kernel.on(kernel.distance, places)
 

@@ -7,7 +7,7 @@ which is where forests gain on it: near-copies of a compound, or plots on the sa
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self, cast
+from typing import ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -26,6 +26,14 @@ _PRIOR_ROWS = 0.03  # of the overall rate, against a weight of 1 for each row of
 _WORK = 2**21  # multiplications for each predicted row, which limit the rows that are counted
 _WITHIN_REACH = 0.9  # of the training rows
 _LEAST_ROWS = 100  # with fewer, they gain nothing on the curves
+
+
+class _Members(NamedTuple):
+    """Of the counted rows."""
+
+    clusters: Ints
+    sizes: Floats  # of those
+    classes: Floats  # (rows, 2, q)
 
 
 @dataclass(frozen=True)
@@ -83,13 +91,15 @@ class Neighbours(Part):
         )
         if setting.is_trial or n * q > 2**24:
             return part
-        return replace(part, left_out=part._logits(places, cluster_of))
+        return replace(
+            part, left_out=part._logits(places, _Members(cluster_of, sizes[cluster_of], classes))
+        )
 
     def view(self, rows: Rows) -> View:
         return View(self._logits(self.distance.place(rows.X, rows.precision)))
 
-    def _logits(self, places: Floats, cluster_of: Ints | None = None) -> Floats:
-        """The first places may be those of the counted rows, whose own clusters are left out."""
+    def _logits(self, places: Floats, members: _Members | None = None) -> Floats:
+        """The first places may be those of the counted rows, whose own labels are left out."""
         dtype, (count, _, q) = places.dtype, self.counts.shape
         waves = self.distance.embed(self.centres.astype(dtype))
         counts, prior = (
@@ -99,13 +109,18 @@ class Neighbours(Part):
         logits = np.zeros((len(places), q), dtype)
         for part in blocks(len(places), count, 2**19):
             weights = clusters.squared_distances(self.distance.embed(places[part]), waves)
-            if cluster_of is not None:
-                weights[np.arange(len(cluster_of[part])), cluster_of[part]] = np.inf
+            if members:
+                own, sizes, classes = (each[part] for each in members)
+                at = np.arange(len(own))
+                weights[at, own] *= (sizes / np.maximum(sizes - 1, 1)) ** 2  # to the others' mean
             weights -= np.minimum(weights.min(axis=1, keepdims=True), self.reach)
             weights *= -self.sharpness
             np.exp(np.maximum(weights, -20, out=weights), out=weights)  # stays normal when squared
             for share in self.shares.tolist():
-                near = (weights @ counts).reshape(-1, 2, q) + prior
+                near = (weights @ counts).reshape(-1, 2, q)
+                if members:
+                    near[at] -= weights[at, own, None, None] * classes
+                near = np.maximum(near, 0) + prior
                 logits[part] += share * np.log(near[:, 0] / near[:, 1])
                 np.maximum(weights * weights, 1e-9, out=weights)
         return logits

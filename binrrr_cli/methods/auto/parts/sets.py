@@ -37,6 +37,7 @@ class Sets(Learner):
     }
     records: ClassVar = {"columns": Columns}
     separate: ClassVar = True
+    threaded: ClassVar = True
     usual_weight: ClassVar = 0.4
     price: ClassVar = 0.001
 
@@ -62,7 +63,7 @@ class Sets(Learner):
         inputs = Columns.learn(problem.X)
         keys *= inputs.factors > 0
         hashes: Ints = setting.rng.integers(2**32, size=(2, count), dtype=np.uint32) | 1
-        found = regress(signs_of(problem.X, keys, hashes), problem.Y, setting.rng)
+        found = regress(signs_of(problem.X, keys, hashes), problem.responses, setting.rng)
         return cls(keys, hashes, *found, inputs=inputs)
 
     def logits(self, rows: Rows) -> Floats:
