@@ -14,6 +14,8 @@ from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.limits import require_memory
 
 PIECE_BYTES = 2**22
+# Each piece costs time for each column, so long lines come in longer pieces. In characters.
+_WIDE_LINE, _WIDE_PIECE = 2**14, 2**26
 MEMORY_PER_BYTE = 6  # of text, while it is parsed
 _GZIP = b"\x1f\x8b"
 _MOST_UNPACKED = 2**31
@@ -75,7 +77,8 @@ def in_whole_rows(texts: Iterable[str]) -> Iterator[str]:
     """The same text, cut only at line ends outside quotes. The last piece is never empty."""
     pending = ""
     for text in texts:
-        if end := _last_row_end(pending):
+        is_wide = _WIDE_LINE * pending.count("\n") < len(pending) < _WIDE_PIECE
+        if end := 0 if is_wide else _last_row_end(pending):
             yield pending[:end]
         pending = pending[end:] + text
     yield pending

@@ -14,6 +14,7 @@ from binrrr_cli.core import limits
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.data.assemble import read_dataset
 from binrrr_cli.data.encoding import Encoding
+from binrrr_cli.tables import source
 from binrrr_cli.tables.read import read_table
 from binrrr_cli.tables.reading import Reading
 
@@ -324,3 +325,13 @@ def test_damaged_files_give_a_result_or_a_refusal(survey, name):
         damaged[place] ^= rng.integers(1, 256, dtype=np.uint8)
         result_or_refusal(damaged.tobytes())
         result_or_refusal(whole[:place].tobytes())
+
+
+def test_long_lines_are_not_cut_into_many_pieces():
+    def pieces(width):
+        text = ("1," * width + "\n") * (2**20 // width)
+        cut = list(source.in_whole_rows(text[at : at + 2**17] for at in range(0, len(text), 2**17)))
+        assert "".join(cut) == text
+        return len(cut)
+
+    assert pieces(20_000) == 1 < pieces(20)

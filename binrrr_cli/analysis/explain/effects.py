@@ -123,12 +123,12 @@ def _lower_and_higher(probe: Probe, column: int, base: Floats) -> list[Change]:
 def _screened(probe: Probe, columns: Ints) -> tuple[Floats, Floats]:
     """The slopes of numeric columns and their mean squares, roughly, from a few rows."""
     base = probe.background[: probe.affordable(len(columns), _SCREENING_ROWS)]
-    before = probe.view(probe.model.encoding.rows_of(base)).scores
+    before = probe.view(probe.model.encoding.rows_of(base).in_precision(np.float32)).scores
     slopes, squares = np.zeros((len(columns), before.shape[1])), np.zeros(len(columns))
     for part in blocks(len(columns), 1, probe.affordable(len(base), _BLOCK_ROWS)):
         if changes := [_further(probe, each, base) for each in columns[part]]:
             steps = np.array([(values - base[:, at])[:, 0] for at, values in changes])
-            scores = probe.view(probe.changed(base, changes)).scores
+            scores = probe.view(probe.changed(base, changes).in_precision(np.float32)).scores
             differences = scores.reshape(len(changes), *before.shape) - before
             rises = np.einsum("cr,crq->cq", np.sign(steps), differences)
             slopes[part] = rises / np.maximum(np.abs(steps).sum(axis=1, keepdims=True), 1e-300)

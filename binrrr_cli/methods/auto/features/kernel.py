@@ -17,10 +17,8 @@ _PRIOR_TERMS = 2.0  # on both sides of the ratio, so that little evidence moves 
 _STEP, _LARGEST_FACTOR = 1.7, 5.0  # the ratio's power: there are only three steps to take
 
 
-def similarities(distance: Distance, places: Floats, landmarks: Floats) -> Floats:
-    table = squared_distances(
-        distance.embed(places), distance.embed(landmarks.astype(places.dtype))
-    )
+def similarities(waves: Floats, others: Floats) -> Floats:
+    table = squared_distances(waves, others.astype(waves.dtype, copy=False))
     return np.exp(np.negative(table, out=table), out=table)
 
 
@@ -28,20 +26,22 @@ def similarities(distance: Distance, places: Floats, landmarks: Floats) -> Float
 class Kernel:
     distance: Distance
     landmarks: Floats
+    waves: Floats  # of those
     whitener: Floats  # R, with R·Rᵀ the inverse of the landmarks' kernel
 
     @classmethod
     def on(cls, distance: Distance, landmarks: Floats) -> Kernel:
         from scipy.linalg import lapack  # here, so that predicting starts without SciPy
 
-        among = similarities(distance, landmarks, landmarks)
+        waves = distance.embed(landmarks)
+        among = similarities(waves, waves)
         np.fill_diagonal(among, 1 + _JITTER)
-        return cls(distance, landmarks, lapack.strtri(lapack.spotrf(among)[0])[0])
+        return cls(distance, landmarks, waves, lapack.strtri(lapack.spotrf(among)[0])[0])
 
     def features(self, places: Floats) -> Floats:
         features = np.empty((len(places), len(self.landmarks)), places.dtype)
         for part in blocks(*features.shape):
-            table = similarities(self.distance, places[part], self.landmarks)
+            table = similarities(self.distance.embed(places[part]), self.waves)
             np.matmul(table, self.whitener, out=features[part])
         return features
 
@@ -60,14 +60,14 @@ class Kernel:
         """From gradients in the `features` of these places, the first of which are the
         landmarks, to those in the log of each column's weight: the chain rule of eq. 14."""
         count, waves = len(self.landmarks), self.distance.embed(places)
-        table, found = np.exp(-squared_distances(waves, waves[:count])), []
+        table, found = similarities(waves, self.waves), []
         for gradient in on_features:
             on_pairs = gradient @ self.whitener.T
             if len(places) > count:
                 among = self.whitener @ (features.T @ on_pairs)
                 on_pairs *= 2
                 on_pairs[:count] -= among
-            found.append(-self.distance.by_column(on_pairs * table, waves, waves[:count]) / 2)
+            found.append(-self.distance.by_column(on_pairs * table, waves, self.waves) / 2)
         return found
 
     def adapted(self, places: Floats, features: Floats, seen: Floats, expected: Floats) -> Kernel:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -98,7 +99,7 @@ class Curves(Part):
         posterior = summary.posterior(fit, to_features, n // 2)
         # What that leaves out of the variance is put back, as a constant.
         some = fit.rows.take(slice(_SEARCH_LANDMARKS))
-        table = similarities(distance, places[: len(some)], kernel.landmarks)
+        table = similarities(distance.embed(places[: len(some)]), kernel.waves)
         length = posterior.usual_length(table, some) + posterior.row_noise
         stored = posterior.view(table, length, some)[1].spread.mean(axis=0)
         lost = np.maximum(summary.left_out_spread(fit).mean(axis=0) - stored, 0)
@@ -106,10 +107,12 @@ class Curves(Part):
         return cls(distance, kernel.landmarks, length, posterior, **summary.left_out(fit))
 
     def view(self, rows: Rows) -> View:
-        features = similarities(
-            self.distance, self.distance.place(rows.X, rows.precision), self.landmarks
-        )
-        return View(*self.posterior.view(features, self.usual_length, rows))
+        waves = self.distance.embed(self.distance.place(rows.X, rows.precision))
+        return View(*self.posterior.view(similarities(waves, self._waves), self.usual_length, rows))
+
+    @cached_property
+    def _waves(self) -> Floats:
+        return self.distance.embed(self.landmarks.astype(float))
 
     def random_effects(self) -> Mapping[int | None, Size]:
         return self.posterior.sizes()
