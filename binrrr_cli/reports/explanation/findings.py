@@ -44,7 +44,10 @@ def _variance(of: Explanation) -> Iterator[str]:
         return
     subject = of.response_names[0] if len(of.responses) == 1 else "a response, on average"
     explained = shares.explained.value.mean()
-    yield f"The model explains {explained:.0%} of the latent variance of {subject}."
+    yield (
+        f"The model's terms hold {explained:.0%} of the latent variance of {subject}; "
+        "less than that can be predicted for a new row."
+    )
     sources = [("the covariates", shares.of_covariates)] * bool(shares.sets)
     sources += [(name, shares.mean[at]) for at, name in enumerate(shares.sources)][shares.sets :]
     if len(sources) > 1:
