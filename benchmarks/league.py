@@ -4,7 +4,7 @@
 
 A case is a data set under a split. FOLDER/league.csv has the peers' scores, and a WORD keeps the
 cases of that set, split or class. A gain is the share of prevalence's log-loss that is saved.
-`--time` fits the best peer again on one fold, with the code in FOLDER/../tools/peers.py.
+`--time` fits the best peer again, with the code in FOLDER/../tools/peers.py.
 """
 
 import argparse
@@ -67,9 +67,17 @@ class Case:
         return predict
 
     def times_faster(self, peer):
-        held, predict = self.masks[0], self.ours()
-        X, Y = as_numbers(self.X, ~held), self.survey.Y.to_numpy()
-        return timed(lambda: peer(X[~held], Y[~held], X[held]))[0] / timed(lambda: predict(held))[0]
+        """Over all folds, in turns."""
+        predict, Y = self.ours(), self.survey.Y.to_numpy()
+
+        def both(held):
+            X = as_numbers(self.X, ~held)
+            return timed(lambda: peer(X[~held], Y[~held], X[held]))[0], timed(
+                lambda: predict(held)
+            )[0]
+
+        theirs, ours = np.sum([both(held) for held in self.masks], axis=0)
+        return theirs / ours
 
 
 def standing(case, stored, peers):

@@ -9,7 +9,6 @@ import numpy as np
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.types import Floats
 from binrrr_cli.methods.auto.features.distance import Distance
-from binrrr_cli.stats.clusters import squared_distances
 
 _JITTER = 2e-3  # keeps the kernel of close landmarks invertible in float32
 _UNCARRIED = 0.2  # of the variance that the landmarks miss at a row: noise, in carrying a fit over
@@ -18,8 +17,21 @@ _STEP, _LARGEST_FACTOR = 1.7, 5.0  # the ratio's power: there are only three ste
 
 
 def similarities(waves: Floats, others: Floats) -> Floats:
-    table = squared_distances(waves, others.astype(waves.dtype, copy=False))
-    return np.exp(np.negative(table, out=table), out=table)
+    """exp(2a·b - |a|² - |b|²). Two more columns put the whole exponent into one product."""
+    left, right = (
+        np.ones((len(each), waves.shape[1] + 2), waves.dtype) for each in (waves, others)
+    )
+    left[:, 2:], left[:, 0] = waves, -np.einsum("ik,ik->i", waves, waves)
+    right[:, 2:], right[:, 1] = 2 * others, -np.einsum("ik,ik->i", others, others)
+    table = left @ right.T
+    return np.exp(table, out=table)
+
+
+def _times_triangle(table: Floats, upper: Floats, transposed: bool = False) -> Floats:
+    """In half the time of a full product, and in the table's place."""
+    from scipy.linalg import blas
+
+    return blas.strmm(1, upper, table.T, trans_a=not transposed, overwrite_b=True).T
 
 
 @dataclass(frozen=True)
@@ -27,7 +39,7 @@ class Kernel:
     distance: Distance
     landmarks: Floats
     waves: Floats  # of those
-    whitener: Floats  # R, with R·Rᵀ the inverse of the landmarks' kernel
+    whitener: Floats  # R, upper triangular, with R·Rᵀ the inverse of the landmarks' kernel
 
     @classmethod
     def on(cls, distance: Distance, landmarks: Floats) -> Kernel:
@@ -36,13 +48,14 @@ class Kernel:
         waves = distance.embed(landmarks)
         among = similarities(waves, waves)
         np.fill_diagonal(among, 1 + _JITTER)
-        return cls(distance, landmarks, waves, lapack.strtri(lapack.spotrf(among)[0])[0])
+        root = lapack.spotrf(among.T, overwrite_a=True)[0]  # LAPACK's order saves a copy
+        return cls(distance, landmarks, waves, lapack.strtri(root, overwrite_c=True)[0])
 
     def features(self, places: Floats) -> Floats:
         features = np.empty((len(places), len(self.landmarks)), places.dtype)
         for part in blocks(*features.shape):
             table = similarities(self.distance.embed(places[part]), self.waves)
-            np.matmul(table, self.whitener, out=features[part])
+            features[part] = _times_triangle(table, self.whitener)
         return features
 
     def projection(self, other: Kernel) -> Floats:
@@ -50,11 +63,16 @@ class Kernel:
         return self.whitener.T @ other.features(self.landmarks)
 
     def interpolation(self, other: Kernel, places: Floats) -> Floats:
-        """From slopes on the other's features to the smallest on these that agree at `places`."""
+        """From slopes on the other's features to the smallest that agree at `places`, as slopes on
+        the similarities to these landmarks."""
+        from scipy.linalg import cho_factor, cho_solve
+
         features = self.features(places)
         among = features @ features.T
         among += np.diag(_JITTER + _UNCARRIED * (1 - among.diagonal()))
-        return features.T @ np.linalg.solve(among, other.features(places))
+        root = cho_factor(among.T, overwrite_a=True, check_finite=False)
+        duals = cho_solve(root, other.features(places), check_finite=False)
+        return _times_triangle(duals.T @ features, self.whitener, transposed=True).T
 
     def by_column(self, places: Floats, features: Floats, *on_features: Floats) -> list[Floats]:
         """From gradients in the `features` of these places, the first of which are the

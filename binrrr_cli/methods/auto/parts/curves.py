@@ -25,7 +25,8 @@ _MOST_LANDMARKS, _FEWEST_LANDMARKS = 1000, 300  # a fit costs their cube, and
 _WORK = 1.2e9  # their square for each row
 _TRIAL_ROWS = 20_000  # more would not change a part's weight
 _SEARCH_ROWS, _SEARCH_LANDMARKS = 4000, 250  # enough to weigh the covariates, and the parts
-_STORED_PER_ROW, _MOST_STORED = 8, 1200  # made-up landmarks that carry an exact fit
+# Made-up landmarks that carry an exact fit: so many for each row, but past a number only a few.
+_STORED_PER_ROW, _ENOUGH_STORED, _LEAST_PER_ROW = 8, 800, 1.2
 _FIRST_VARIANCE = 4.0  # of a score
 _ADAPTING_ROUNDS, _LAST_ROUNDS, _TRIAL_ROUNDS = (4, 3, 3), 4, 6  # more rounds overfit the evidence
 _MOST_LEARNED_RESPONSES = 256  # beyond this, the prior's covariance is learned over the features
@@ -93,9 +94,12 @@ class Curves(Part):
         """On made-up landmarks, and with its variance in no more directions than half the rows."""
         n, to_features, distance = len(places), kernel.whitener, kernel.distance
         if n <= _MOST_LANDMARKS:
-            made_up = scattered(places, min(_STORED_PER_ROW * n, _MOST_STORED), rng, distance.embed)
-            kernel, exact = Kernel.on(distance, made_up), kernel
-            to_features = kernel.whitener @ kernel.interpolation(exact, places)
+            count = int(np.clip(_ENOUGH_STORED, _LEAST_PER_ROW * n, _STORED_PER_ROW * n))
+            exact, kernel = (
+                kernel,
+                Kernel.on(distance, scattered(places, count, rng, distance.embed)),
+            )
+            to_features = kernel.interpolation(exact, places)
         posterior = summary.posterior(fit, to_features, n // 2)
         # What that leaves out of the variance is put back, as a constant.
         some = fit.rows.take(slice(_SEARCH_LANDMARKS))
