@@ -36,7 +36,8 @@ _MOST_PROPOSALS = 999
 _MOST_REJECTIONS = 6
 _GROWTH = 1.1**2  # of the step after each success
 _TOLERANCE = 1e-4
-_MOST_POWER_STEPS = 30
+_MOST_POWER_STEPS = 60
+_POWER = 4  # of the Gram matrix in one step, since a product costs far less than Gram-Schmidt
 _SETTLED = 1e-11  # the change in the projector at which subspace iteration stops
 
 
@@ -100,10 +101,11 @@ def _follow_subspace(work: Work) -> bool:
     for i in range(short):
         trace += gram[i, i]
     for _ in range(_MOST_POWER_STEPS):
-        multiply(image, basis, gram, short, SET)
-        if not orthonormalise(image, rank) > 1e-10 * trace:
+        for _ in range(_POWER // 2):
+            multiply(image, basis, gram, short, SET)
+            multiply(basis, image, gram, short, SET)
+        if not orthonormalise(basis, rank) > (1e-10 * trace) ** _POWER:
             return False
-        copy(basis, image)
         if _set_projector(work) < _SETTLED:
             return True
     return False

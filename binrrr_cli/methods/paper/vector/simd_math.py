@@ -88,10 +88,18 @@ def _uniform(state: Array) -> Vector:
 @inner
 def fill_normal(out: Array, state: Array) -> None:
     """Box-Muller draws into float32 rows, two at a time. `state` is 4×16 random uint32."""
+    # In three passes, since a CPU overlaps only short chains of dependent instructions.
     for i in range(0, out.shape[0], 2):
         for j in range(0, out.shape[1], lanes(out)):
-            radius = sqrt(log(_uniform(state)) * -2.0)
-            half_angle = (_uniform(state) - 0.5) * math.pi
+            store(out, i, j, _uniform(state))
+            store(out, i + 1, j, _uniform(state))
+    for i in range(0, out.shape[0], 2):
+        for j in range(0, out.shape[1], lanes(out)):
+            store(out, i, j, log(load(out, i, j)))
+    for i in range(0, out.shape[0], 2):
+        for j in range(0, out.shape[1], lanes(out)):
+            radius = sqrt(load(out, i, j) * -2.0)
+            half_angle = (load(out, i + 1, j) - 0.5) * math.pi
             sin = half_angle * _series(half_angle * half_angle, _SIN_SERIES, 6)
             cos = _series(half_angle * half_angle, _COS_SERIES, 7)
             store(out, i, j, radius * (cos * cos - sin * sin))
