@@ -9,7 +9,7 @@ RUNS := results/runs
 TABLES := table2 table3 table4 table5
 PAPER := $(TABLES) spider spider-missing
 CORRECTED := --set protocol=corrected --set methods=LMC-logit,LMC-H,MALA-logit,MALA-H,mRRR,auto \
-	--replicates 100
+	--set replicates=50
 
 .NOTPARALLEL:
 .PHONY: help install smoke $(PAPER) completion rates reproduce corrected freeze test check-install bench \
