@@ -33,7 +33,7 @@ def migrated(node: State) -> State:
 
 def _decoded(node: Any) -> Any:
     match node:
-        case [*items] | {"list": items}:
+        case list(items) | {"list": items}:  # not [*items], which matches an array too
             return [_decoded(item) for item in items]
         case {"float": text}:
             return float(text)

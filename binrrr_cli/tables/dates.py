@@ -110,7 +110,7 @@ def _spelled(word: str, name: str) -> str:
     if _DATE_HEADER.search(name) and (packed := _PACKED.fullmatch(word)):
         return " ".join(packed.groups())
     if _DATE_HEADER.search(name) and _SERIAL.fullmatch(word):
-        return str(_SERIAL_ZERO + int(word[:5])).replace("-", " ")
+        return str(_SERIAL_ZERO + np.timedelta64(int(word[:5]), "D")).replace("-", " ")
     date = _TIME.sub("", word) if len(word) < 60 else ""
     parts = re.findall(r"\d+|[a-z]+", date.lower()) if _DATE.fullmatch(date) else []
     return " ".join(parts).replace("sept ", "sep ")

@@ -51,7 +51,7 @@ def test_on_sparse_data_ridge_is_scikit_learns_on_the_raw_bits(observed):
     Y *= rng.random(Y.shape) < observed
     fit = ridge.fit(Problem.of(csr_array(X), csr_array(Y)), ridge.Settings(2), rng)
     for y, result in zip(Y.T, fit.probabilities(X).T, strict=True):
-        truth = LogisticRegression(C=0.5, tol=1e-8).fit(Z[y != 0], y[y != 0])
+        truth = LogisticRegression(alpha=2, tol=1e-8).fit(Z[y != 0], y[y != 0])
         np.testing.assert_allclose(result, truth.predict_proba(Z)[:, 1], atol=0.005)
 
 

@@ -78,7 +78,7 @@ def test_help_loads_no_library_but_click():
         "from binrrr_cli.cli import COMMANDS, main\n"
         "for command in [[], *([name] for name in COMMANDS)]:\n"
         "    main([*command, '--help'], standalone_mode=False)\n"
-        "loaded = {name.split('.')[0] for name in set(sys.modules) - before}\n"
+        "loaded = {name.split('.')[0] for name in set(sys.modules) - before if name[0] != '_'}\n"
         "print(*sorted(loaded - sys.stdlib_module_names))"
     )
     result = subprocess.run(

@@ -74,8 +74,8 @@ SAVED = {
     "empty rows": lambda frame: frame.to_csv().replace("\ns07", "\n\n  \n,,,\ns07") + ",,,\n\n",
     "totals": lambda frame: frame.to_csv() + "Total" + ",1" * frame.shape[1] + "\n",
     "trailing columns": each_line(lambda line: line + ",,"),
-    "trailing separator below the header": lambda frame: frame.to_csv(lineterminator=",\n").replace(
-        ",\n", "\n", 1
+    "trailing separator below the header": lambda frame: (
+        frame.to_csv().replace("\n", ",\n").replace(",\n", "\n", 1)
     ),
     "leading column": each_line(lambda line: "," + line),
     "spaces": each_line(lambda line: f" {line.replace(',', ' , ')} "),
