@@ -1,7 +1,5 @@
 """A cross-validation's scores, set against one another and laid out as DataFrames."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property

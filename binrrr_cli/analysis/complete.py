@@ -1,7 +1,5 @@
 """Fit one matrix, and write what the fit says of its cells."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Cross-validation of methods on a user's data. Everything is learned inside the training fold."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The folds of a cross-validation: over rows, cells, blocks of space or responses."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

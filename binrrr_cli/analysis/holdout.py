@@ -1,7 +1,5 @@
 """Data kept from a method, and its predictions of them: for `evaluate`, `certify` and studies."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property

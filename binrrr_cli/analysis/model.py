@@ -1,7 +1,5 @@
 """A fitted method together with all that it needs to read new rows and to name its results."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path

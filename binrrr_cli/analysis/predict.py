@@ -1,7 +1,5 @@
 """A model's predictions for new rows as CSV, made and written in blocks, in bounded memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO

@@ -10,6 +10,7 @@ from binrrr_cli.data import copies
 from binrrr_cli.data.dataset import Dataset
 from binrrr_cli.data.encoding import encode
 from binrrr_cli.stats.selection.evidence import weigh
+lazy from binrrr_cli.data.frames import frame_dataset, reading_of
 
 
 def select_covariates(
@@ -20,8 +21,6 @@ def select_covariates(
     Rows that share a value of `groups` count as one independent unit. `reading` takes the
     classifier's `group`, `coordinates`, `smiles`, `threshold` and the like.
     """
-    from binrrr_cli.data.frames import frame_dataset, reading_of
-
     if not 0 < fdr < 1:
         raise InputError(f"fdr must lie between 0 and 1, not {fdr}")
     return ranking(frame_dataset(X, Y, groups, reading_of(**reading)), fdr, random_state)

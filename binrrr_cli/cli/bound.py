@@ -1,20 +1,22 @@
 """`binrrr bound`: the paper's bounds on the error rate, and a certificate for a user's data."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from binrrr_cli.cli import options
 from binrrr_cli.tables.reading import Reading
-
-if TYPE_CHECKING:
-    from binrrr_cli.analysis.certify import Certificate
+lazy from binrrr_cli.analysis import certify as analysis
+lazy from binrrr_cli.analysis.certify import Certificate
+lazy from binrrr_cli.methods import registry
+lazy from binrrr_cli.render.tables import Table, render_table
+lazy from binrrr_cli.stats import bounds
+lazy from binrrr_cli.stats.bounds import CHANCE
+lazy from binrrr_cli.tables.spelling import counted
 
 _SIZE = click.IntRange(1, 10**12)
 _NORM = click.FloatRange(1e-50, 1e50)
@@ -64,8 +66,6 @@ def theory(
     Example:
       binrrr bound theory --n 2000 --p 12 --q 8 --rank 2 --risk 0.05
     """
-    from binrrr_cli.stats import bounds
-
     n, p, q = values["n"], values["p"], values["q"]
     shares = {
         "observed": m and m / (n * q),
@@ -78,8 +78,6 @@ def theory(
 
 
 def _theory_table(results: dict[str, dict[str, Any]], epsilon: float) -> str:
-    from binrrr_cli.render.tables import Table, render_table
-
     rows = [
         [
             name.replace("_", " ").capitalize(),
@@ -133,9 +131,6 @@ def certify(
     Example:
       binrrr bound certify sites.csv species.csv --group transect --out certified.model
     """
-    from binrrr_cli.analysis import certify as analysis
-    from binrrr_cli.methods import registry
-
     options.check_output(out, *tables, reading.traits, reading.tree)
     settings = options.settings_from(assignments)
     (chosen := registry.find(method)).configure(settings)
@@ -151,10 +146,6 @@ def certify(
 
 
 def _verdict(result: Certificate) -> str:
-    from binrrr_cli.render.tables import Table, render_table
-    from binrrr_cli.stats.bounds import CHANCE
-    from binrrr_cli.tables.spelling import counted
-
     rows = {
         result.method: (result.error, result.bound),
         "prevalence": (result.prevalence_error, result.prevalence_bound),

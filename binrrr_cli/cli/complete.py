@@ -1,9 +1,7 @@
 """`binrrr complete`: probabilities for the missing cells of a yes/no matrix."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -12,9 +10,8 @@ from binrrr_cli.core.limits import using_cores
 from binrrr_cli.methods import registry
 from binrrr_cli.methods.registry import Can
 from binrrr_cli.tables.reading import Reading
-
-if TYPE_CHECKING:
-    from binrrr_cli.core.types import Diagnostics
+lazy from binrrr_cli.analysis.complete import Completion, ball_settings, configure, read_matrix
+lazy from binrrr_cli.core.types import Diagnostics
 
 _POSITIVE: dict[str, Any] = {
     "type": click.FloatRange(0, min_open=True),
@@ -83,8 +80,6 @@ def complete(
     """
     if labels and scores:
         raise click.UsageError("give only one of --labels and --scores")
-    from binrrr_cli.analysis.complete import Completion, ball_settings, configure, read_matrix
-
     options.check_output(out, y_path, covariates, cells_path, reading.traits, reading.tree)
     values = ball_settings(radius, max_abs, link) | options.settings_from(assignments)
     chosen, settings = configure(method, values)

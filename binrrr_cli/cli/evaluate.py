@@ -1,7 +1,5 @@
 """`binrrr evaluate`: how well each method predicts what it was not shown."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click
@@ -9,6 +7,13 @@ import click
 from binrrr_cli.cli import options
 from binrrr_cli.render import FORMATS, format_for
 from binrrr_cli.tables.reading import Reading
+lazy from binrrr_cli.analysis.evaluate import choose_methods, cross_validate, holdout_for
+lazy from binrrr_cli.analysis.foldfile import read_folds
+lazy from binrrr_cli.analysis.folds import Folds
+lazy from binrrr_cli.methods import registry
+lazy from binrrr_cli.methods.plugins import Plugin
+lazy from binrrr_cli.render.page import Notice
+lazy from binrrr_cli.reports.evaluation.document import Report
 
 
 def _count_or_file(context: click.Context, parameter: click.Parameter, value: str) -> int | Path:
@@ -88,14 +93,6 @@ def evaluate(
       binrrr evaluate sites.csv species.csv --coordinates x,y --holdout space --figures figs
       binrrr evaluate votes.csv --method auto --method nuclear
     """
-    from binrrr_cli.analysis.evaluate import choose_methods, cross_validate, holdout_for
-    from binrrr_cli.analysis.foldfile import read_folds
-    from binrrr_cli.analysis.folds import Folds
-    from binrrr_cli.methods import registry
-    from binrrr_cli.methods.plugins import Plugin
-    from binrrr_cli.render.page import Notice
-    from binrrr_cli.reports.evaluation.document import Report
-
     own_folds = folds if isinstance(folds, Path) else None
     inputs = *tables, *plugin_paths, own_folds, reading.traits, reading.tree
     options.check_output(out, *inputs)

@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from binrrr_cli.core.errors import InputError
+lazy from binrrr_cli.bundled.catalogue import CONFIGS, DATA, example_files
+lazy from binrrr_cli.core.files import replacing
 
 
 @click.command(short_help="List the bundled configs and data, or copy one out.")
@@ -23,9 +25,6 @@ def example(name: str | None, folder: Path) -> None:
       binrrr example table2
       binrrr example spider tutorial
     """
-    from binrrr_cli.bundled.catalogue import CONFIGS, DATA, example_files
-    from binrrr_cli.core.files import replacing
-
     examples = CONFIGS | DATA
     if name is None:
         for known, summary in examples.items():

@@ -1,7 +1,5 @@
 """`binrrr explain`: what a stored model has learned."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click
@@ -10,6 +8,12 @@ from binrrr_cli.cli import options
 from binrrr_cli.cli.reading import OF_TRAINING
 from binrrr_cli.render import FORMATS, format_for
 from binrrr_cli.tables.reading import Reading
+lazy from binrrr_cli.analysis.explain.choice import Choice
+lazy from binrrr_cli.analysis.explain.explanation import Explanation
+lazy from binrrr_cli.analysis.explain.ordination import Survey
+lazy from binrrr_cli.analysis.model import Model
+lazy from binrrr_cli.data.newrows import NewTable
+lazy from binrrr_cli.reports.explanation.report import Report
 
 
 def _sets(
@@ -81,13 +85,6 @@ def explain(
     """
     if len(tables) > 2:
         raise click.UsageError(f"expected MODEL, X and Y, not {len(tables) + 1} files")
-    from binrrr_cli.analysis.explain.choice import Choice
-    from binrrr_cli.analysis.explain.explanation import Explanation
-    from binrrr_cli.analysis.explain.ordination import Survey
-    from binrrr_cli.analysis.model import Model
-    from binrrr_cli.data.newrows import NewTable
-    from binrrr_cli.reports.explanation.report import Report
-
     options.check_output(out, model_path, *tables)
     model, survey = Model.load(model_path), None
     choice = Choice.of(model, responses, covariates, sets)

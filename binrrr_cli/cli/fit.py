@@ -1,7 +1,5 @@
 """`binrrr fit`: learn a model from a user's tables."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click
@@ -11,6 +9,7 @@ from binrrr_cli.core.limits import using_cores
 from binrrr_cli.methods import registry
 from binrrr_cli.methods.registry import Can
 from binrrr_cli.tables.reading import Reading
+lazy from binrrr_cli.analysis.model import Model
 
 
 @click.command()
@@ -47,8 +46,6 @@ def fit(
     if Can.STORE not in chosen.can:
         command = "complete" if Can.COMPLETE in chosen.can else "evaluate"
         raise click.UsageError(f"{method} makes no model file; use it with `binrrr {command}`")
-    from binrrr_cli.analysis.model import Model
-
     options.check_output(out, *tables, reading.traits, reading.tree)
     settings = options.settings_from(assignments)
     chosen.configure(settings)  # a mistake here should not wait for a large read

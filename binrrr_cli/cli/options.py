@@ -1,24 +1,23 @@
 """What the commands on a user's own tables share: their options, outputs and progress bar."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import click
+lazy from tqdm import tqdm
 
 from binrrr_cli.cli.reading import INPUT, Command, finite, reading_options
 from binrrr_cli.core import progress
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.files import naming, replacing
 from binrrr_cli.tables.reading import Reading
-
-if TYPE_CHECKING:
-    from binrrr_cli.data.dataset import Dataset
+lazy from binrrr_cli.data.assemble import read_dataset
+lazy from binrrr_cli.data.dataset import Dataset
+lazy from binrrr_cli.tables.yamlfile import parse_assignments
 
 __all__ = ["INPUT", "Command", "finite", "reading_options"]
 
@@ -48,8 +47,6 @@ set_option = click.option(
 def settings_from(assignments: tuple[str, ...]) -> dict[str, Any]:
     if not assignments:
         return {}  # without loading the YAML parser
-    from binrrr_cli.tables.yamlfile import parse_assignments
-
     return parse_assignments(assignments)
 
 
@@ -63,8 +60,6 @@ def read_tables(tables: tuple[Path, ...], reading: Reading, *, y_alone: bool = F
         raise click.UsageError(
             "give two tables, X and Y, or one with --responses PATTERN or --smiles COLUMN"
         )
-    from binrrr_cli.data.assemble import read_dataset
-
     data = read_dataset(tables[0] if len(tables) == 2 else None, tables[-1], reading)
     say(*data.notes)
     if not (y_alone or data.inputs.says_anything):
@@ -116,8 +111,6 @@ def showing_progress() -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    from tqdm import tqdm
-
     with tqdm(leave=False, delay=1, bar_format="{l_bar}{bar}| {n}/{total} [{elapsed}]") as bar:
 
         def show(stage: str, done: int, total: int) -> None:

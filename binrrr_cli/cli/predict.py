@@ -1,7 +1,5 @@
 """`binrrr predict`: a stored model's probabilities for new rows."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click
@@ -10,6 +8,12 @@ from binrrr_cli.cli import options
 from binrrr_cli.cli.reading import OF_TRAINING
 from binrrr_cli.core.limits import using_cores
 from binrrr_cli.tables.reading import Reading
+lazy from binrrr_cli.analysis.model import Model
+lazy from binrrr_cli.analysis.predict import Doubts, Predictor
+lazy from binrrr_cli.data.kin import Kin
+lazy from binrrr_cli.data.newrows import NewTable
+lazy from binrrr_cli.data.wanted import WantedCells
+lazy from binrrr_cli.tables.spelling import listed
 
 
 @click.command()
@@ -85,13 +89,6 @@ def predict(
         raise click.UsageError(
             "--richness, --novelty and --draws go with neither --top nor --cells"
         )
-    from binrrr_cli.analysis.model import Model
-    from binrrr_cli.analysis.predict import Doubts, Predictor
-    from binrrr_cli.data.kin import Kin
-    from binrrr_cli.data.newrows import NewTable
-    from binrrr_cli.data.wanted import WantedCells
-    from binrrr_cli.tables.spelling import listed
-
     options.check_output(out, model_path, x_path, given, cells_path, reading.traits, reading.tree)
     model = Model.load(model_path)
     if kin := Kin.read(reading, model.responses, training=False):

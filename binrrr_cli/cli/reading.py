@@ -1,7 +1,5 @@
 """The options on how to read tables, which reach a command as one argument, `reading`."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import math

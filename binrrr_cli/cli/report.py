@@ -6,6 +6,10 @@ import click
 
 from binrrr_cli.cli.options import OUTPUT, check_output, output, say
 from binrrr_cli.render import FORMATS, format_for
+lazy from binrrr_cli.reports.study.report import Report
+lazy from binrrr_cli.studies.folder.manifest import MANIFEST
+lazy from binrrr_cli.studies.folder.pooling import run_folders
+lazy from binrrr_cli.studies.folder.rows import ROWS
 
 
 @click.command(short_help="Print the tables and draw the figures of finished or partial runs.")
@@ -55,11 +59,6 @@ def report(
       binrrr report results/runs/sizes --by n --figures figures
       binrrr report results/runs --out report.html
     """
-    from binrrr_cli.reports.study.report import Report
-    from binrrr_cli.studies.folder.manifest import MANIFEST
-    from binrrr_cli.studies.folder.pooling import run_folders
-    from binrrr_cli.studies.folder.rows import ROWS
-
     folders = run_folders(runs)
     stored = (folder / name for folder in folders for name in (MANIFEST, ROWS))
     check_output(out, *filter(Path.exists, stored))

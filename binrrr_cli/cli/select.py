@@ -1,20 +1,17 @@
 """`binrrr select`: the covariates that matter, at a stated false discovery rate."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+lazy import pandas as pd
 
 from binrrr_cli.cli import options
 from binrrr_cli.render import FORMATS, format_for
 from binrrr_cli.tables.reading import Reading
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from binrrr_cli.render.tables import Table
+lazy from binrrr_cli.analysis.select import ranking
+lazy from binrrr_cli.render.page import render_page
+lazy from binrrr_cli.render.tables import Table
+lazy from binrrr_cli.tables.spelling import counted, listed
 
 _FLAGS = ("selected", "set_selected")
 
@@ -55,9 +52,6 @@ def select(
       binrrr select sites.csv species.csv
       binrrr select sites.csv species.csv --fdr 0.05 --group transect --out ranking.csv
     """
-    from binrrr_cli.analysis.select import ranking
-    from binrrr_cli.render.page import render_page
-
     options.check_output(out, *tables, reading.traits, reading.tree)
     data = options.read_tables(tables, reading)
     if reading.traits or reading.tree:
@@ -71,9 +65,6 @@ def select(
 
 
 def _table(ranked: pd.DataFrame, fdr: float, units: str) -> Table:
-    from binrrr_cli.render.tables import Table
-    from binrrr_cli.tables.spelling import counted, listed
-
     caption = (
         f"Selected {ranked.selected.sum():,} of {counted(len(ranked), 'covariate')} at a false "
         f"discovery rate of {fdr:g}, with {units} as the independent units"

@@ -1,18 +1,16 @@
 """`binrrr simulate`"""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from binrrr_cli.cli.options import INPUT, say, settings_from
 from binrrr_cli.core.errors import FitError
-
-if TYPE_CHECKING:
-    from binrrr_cli.studies.simulate import Run
+lazy from binrrr_cli.methods.plugins import Plugin
+lazy from binrrr_cli.reports.study.report import Report
+lazy from binrrr_cli.studies.config import load_study, locate
+lazy from binrrr_cli.studies.simulate import Run
 
 _MOST_SHARDS = 100_000
 _MOST_ROWS_SHOWN = 50_000  # a larger run's report is left to `binrrr report`
@@ -80,10 +78,6 @@ def simulate(
       binrrr simulate table2 --replicates 20 --set methods=MALA-H,mRRR,auto
       binrrr simulate my-study.yaml --shard 2/8
     """
-    from binrrr_cli.methods.plugins import Plugin
-    from binrrr_cli.studies.config import load_study, locate
-    from binrrr_cli.studies.simulate import Run
-
     if jobs is not None and jobs < 1 and jobs != -1:
         raise click.BadParameter("expected 1 or more, or -1 for all cores", param_hint="--jobs")
     plugins = [Plugin.read(path) for path in plugin_paths]
@@ -109,13 +103,11 @@ def _execute(
 ) -> None:
     try:
         outcome = run.execute(folder, jobs, scheduler, recompute, say)
-    except (KeyboardInterrupt, OSError, FitError):
+    except KeyboardInterrupt, OSError, FitError:
         say(f"Finished rows are kept in {folder}; the same command resumes.")
         raise
     kept = f", {outcome.kept:,} kept from before" * bool(outcome.kept)
     failed = f", {outcome.failed:,} of the new ones failed" * bool(outcome.failed)
     say(f"{folder}: {outcome.computed:,} rows computed{kept}{failed}.")
     if run.shard[1] == 1 and outcome.computed + outcome.kept <= _MOST_ROWS_SHOWN:
-        from binrrr_cli.reports.study.report import Report
-
         click.echo(Report([folder]).render("text"))

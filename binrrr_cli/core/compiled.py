@@ -4,12 +4,10 @@ import hashlib
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class _CheckedFiles(IndexDataCacheFile):
@@ -49,7 +47,7 @@ class _Cache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def compiled(function: F, **options: Any) -> F:
+def compiled[F: Callable[..., Any]](function: F, **options: Any) -> F:
     """`numba.njit(function, **options)`, cached wherever numba can write.
 
     The cache notices edits to the function's own file alone, so keep its callees there.

@@ -6,6 +6,9 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path, PurePosixPath
+lazy import resource
+
+lazy from threadpoolctl import threadpool_limits
 
 from binrrr_cli.core.errors import InputError
 
@@ -30,7 +33,6 @@ def using_cores(jobs: int | None) -> Iterator[None]:
         yield
         return
     import scipy.linalg  # noqa: F401  (only a BLAS that is already loaded can be limited)
-    from threadpoolctl import threadpool_limits
 
     token = _jobs.set(jobs)
     try:
@@ -44,8 +46,6 @@ def memory_limit() -> int:
     """Bytes of memory: the least of the machine's, the control groups' and `ulimit -v`."""
     if os.name != "posix":
         return 64 * _GB
-    import resource
-
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_group_limits(Path("/"))]
     limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0)

@@ -1,10 +1,8 @@
 """What every method is given to fit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +10,6 @@ from binrrr_cli.core.arrays import dense
 from binrrr_cli.core.responses import Responses
 from binrrr_cli.core.rows import Rows
 from binrrr_cli.core.types import AnyFloats, AnyLabels, Ints
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,7 @@ class Problem:
             self if rows is self.rows and responses is self.responses else Problem(rows, responses)
         )
 
-    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def once[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """Work that several methods need, done once. `key` must hold all that it depends on."""
         if key not in self._shared:
             self._shared[key] = compute()

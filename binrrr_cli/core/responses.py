@@ -1,7 +1,5 @@
 """All that a method knows of the responses: the observed cells, and the responses' kinship."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """All that a method knows of some rows, in fitting and in predicting."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -6,14 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from contextvars import copy_context
 from functools import cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from binrrr_cli.core.limits import cores
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @cache
@@ -27,7 +23,7 @@ def one_thread() -> AbstractContextManager[object]:
     return _pools().limit(limits=1)
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_threads[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` on each item, on the cores allowed. So that their number cannot change a result, an
     item brings its own random numbers and writes nothing that another reads."""
     items = list(items)

@@ -1,16 +1,14 @@
 """Values that a user typed, checked against a typed class."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from binrrr_cli.core.errors import InputError
 
-T = TypeVar("T")
 
-
-def validated(kind: type[T], values: Mapping[str, Any], source: str) -> T:
+def validated[T](kind: type[T], values: Mapping[str, Any], source: str) -> T:
     try:
         return TypeAdapter(kind).validate_python(values)
     except ValidationError as error:

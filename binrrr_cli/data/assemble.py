@@ -1,7 +1,5 @@
 """From a user's tables to a Dataset."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path

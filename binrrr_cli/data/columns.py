@@ -1,11 +1,10 @@
 """The covariates as a matrix of numbers, with NaN in its gaps: dense, or sparse if mostly 0."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
 import numpy as np
+lazy from scipy.sparse import csr_array, hstack, vstack
 
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.limits import require_memory
@@ -44,8 +43,6 @@ def matrix(inputs: Inputs, levels: tuple[Levels, ...], sparse: bool) -> AnyFloat
         _check_size(table, levels)
         X = _dense(table, levels)
         return X if further is None else np.hstack([X, further.toarray()])
-    from scipy.sparse import csr_array, hstack, vstack
-
     width = sum(1 if own is None else len(own) for own in levels[: len(table.names)])
     pieces = [] if further is None else [further]
     if width:

@@ -5,27 +5,22 @@ table of few and coarse columns, where none is, the pairs of equal rows are set 
 that differ in one column: chance gives both kinds, however the columns depend on one another.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from pandas.util import hash_array
+lazy from scipy.sparse import csr_array
+lazy from scipy.special import pdtrc
 
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.types import Flags, Floats, Ints
 from binrrr_cli.data.inputs import Grouping, Inputs
 from binrrr_cli.tables.spelling import counted
 from binrrr_cli.tables.table import Column, Text
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-    from binrrr_cli.data.dataset import Dataset
+lazy from binrrr_cli.data.dataset import Dataset
 
 _IMPROBABLE = 25.0  # minus the log of the expected repeats; it leaves room for correlated columns
 _LARGEST_SHARE = 0.1  # more rows than this with the same covariates are a category
@@ -186,8 +181,6 @@ def _determines(codes: Ints, other: Ints) -> bool:
 
 def _too_many(sizes: Ints, columns: list[Ints]) -> bool:
     """Whether chance fails to explain repeated rows, each of which is one of `sizes` equal ones."""
-    from scipy.special import pdtrc
-
     n, pairs = len(columns[0]), (sizes - 1).sum() / 2
     weights = np.random.default_rng(0).integers(2**63, size=len(columns), dtype=np.uint64)
     parts = [

@@ -1,7 +1,5 @@
 """A user's covariates and responses, read, checked and joined."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np

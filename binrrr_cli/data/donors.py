@@ -4,8 +4,6 @@ This finds what no covariance can, such as the one rainfall that the plots of a 
 Everything here is standardised, with NaN for a gap.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

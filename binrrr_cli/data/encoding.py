@@ -1,11 +1,10 @@
 """From what the tables say of some rows to a method's Rows, as learned on the training rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from binrrr_cli.core.fit import Fit, Prediction
 from binrrr_cli.core.problem import Problem
@@ -127,8 +126,6 @@ class Encoding:
         """Rows of no known group, in the form that the fit takes."""
         if not self.sparse:
             return Rows(X)
-        from scipy.sparse import csr_array
-
         return Rows(csr_array(X))
 
     def apply(self, inputs: Inputs) -> Rows:

@@ -1,7 +1,5 @@
 """Predictions for rows with unknown covariates, averaged over the values that those may have."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property

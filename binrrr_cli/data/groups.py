@@ -1,7 +1,5 @@
 """Groups as numbers, and the names by which a new row can join one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -5,8 +5,6 @@ principal components, as many and as shrunk as predict held-out rows best. Where
 nothing of each other, that is the column mean. Similar rows may refine it.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

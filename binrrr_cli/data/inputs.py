@@ -1,7 +1,5 @@
 """All that the tables say of some rows, their responses aside."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

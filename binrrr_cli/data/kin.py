@@ -1,7 +1,5 @@
 """What is known of the responses themselves: their traits, taxonomy and tree."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,21 +1,17 @@
 """Compounds from their SMILES: Morgan fingerprints and Murcko scaffolds, by RDKit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array, hstack
 
 from binrrr_cli.core.errors import InputError
-from binrrr_cli.core.types import Flags
+from binrrr_cli.core.types import Flags, Sparse
 from binrrr_cli.tables.sparse import SparseColumns
 from binrrr_cli.tables.spelling import counted
 from binrrr_cli.tables.table import Table, Text
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class Fingerprint:
 @dataclass(frozen=True)
 class Compounds:
     fingerprint: Fingerprint
-    bits: csr_array
+    bits: Sparse
     scaffolds: Text | None
 
     @classmethod
@@ -40,8 +36,6 @@ class Compounds:
         cls, table: Table, fingerprint: Fingerprint, with_scaffolds: bool = False
     ) -> Compounds:
         """A SMILES that does not parse sets no bit."""
-        from scipy.sparse import csr_array
-
         smiles = table.words(table.require(fingerprint.column, "the compounds' SMILES"))
         describe = _describer(fingerprint, with_scaffolds)
         on, scaffolds = zip(*map(describe, smiles.levels), strict=True)
@@ -59,8 +53,6 @@ class Compounds:
         return np.diff(self.bits.indptr) == 0
 
     def after(self, others: SparseColumns | None) -> SparseColumns:
-        from scipy.sparse import hstack
-
         own = SparseColumns(self.fingerprint.names, self.bits)
         if others is None:
             return own

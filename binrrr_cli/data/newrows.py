@@ -1,7 +1,5 @@
 """New rows, read as a model's training rows were. A long file comes in pieces."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path

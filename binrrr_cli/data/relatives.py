@@ -1,7 +1,5 @@
 """The responses' traits and tree as numbers, and as kernels over the responses."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

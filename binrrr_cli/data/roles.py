@@ -1,7 +1,5 @@
 """Which columns of a new table a model reads, and as what."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

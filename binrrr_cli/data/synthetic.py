@@ -82,7 +82,7 @@ def _logistic_normal(scores: Floats, sd: float) -> Floats:
         nodes = np.arange(-16.0, 17.0)
         weights = logistic(nodes) * logistic(-nodes)
         terms = (ndtr((scores + node) / sd) for node in nodes)
-    return np.asarray(sum(map(np.multiply, weights / weights.sum(), terms)))
+    return np.asarray(sum(map(np.multiply, weights / weights.sum(), terms, strict=True)))
 
 
 def check_removable(share: float, cells: int) -> None:

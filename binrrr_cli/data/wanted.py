@@ -1,7 +1,5 @@
 """The cells that a user wants predicted, from a file of row ids and column ids."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What scikit-learn's conventions ask of an estimator's arguments and results."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The model of `binrrr fit` and `binrrr predict`, as a scikit-learn classifier."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path

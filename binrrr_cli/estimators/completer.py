@@ -1,7 +1,5 @@
 """The model of `binrrr complete`, in the style of scikit-learn's imputers."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from typing import Any

@@ -5,8 +5,6 @@ is 1, a gap is a count, and a threshold cuts ranks. `fit` sees only the ranks, a
 it so. The one place that still has the user's Y is the call itself, which clones the estimator.
 """
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from typing import Any

@@ -41,8 +41,9 @@ class _Finder:
         if (module := _served.get(name)) is None or (module.file and not module.is_source):
             return None
         file, folders = module.file or name, module.folders and list(module.folders)
+        loader: Any = _Loader(name, file)  # the stubs still ask a loader for `load_module`
         return spec_from_file_location(
-            name, file, loader=_Loader(name, file), submodule_search_locations=folders or None
+            name, file, loader=loader, submodule_search_locations=folders or None
         )
 
 
@@ -85,7 +86,7 @@ def imported_by(source: bytes, also: Iterable[str] = ()) -> dict[str, LocalModul
 def _imports(source: bytes, package: str) -> Iterator[str]:
     try:
         tree = ast.parse(source)
-    except (SyntaxError, ValueError):  # importing it will say where
+    except SyntaxError, ValueError:  # importing it will say where
         return
     for node in ast.walk(tree):
         match node:

@@ -3,8 +3,6 @@
 Its text, and that of the user's modules that it imports, is what travels to the workers.
 """
 
-from __future__ import annotations
-
 import hashlib
 import sys
 import traceback
@@ -81,7 +79,7 @@ def blamed(culprit: str) -> Iterator[None]:
     """An exception in a user's code becomes a message with its last line in that code."""
     try:
         yield
-    except (FitError, MemoryError):
+    except FitError, MemoryError:
         raise
     except Exception as error:
         places = [

@@ -8,26 +8,23 @@ A method's revision goes up with any change to its results, so that a study neve
 two. tests/studies/test_frozen.py enforces it.
 """
 
-from __future__ import annotations
-
 import copy
 import dataclasses
 import enum
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+
+lazy import numpy as np
 
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.methods.plugins import loading
+lazy from binrrr_cli.core.fit import Fit
+lazy from binrrr_cli.core.problem import Problem
+lazy from binrrr_cli.core.validation import validated
 
-if TYPE_CHECKING:
-    import numpy as np
-
-    from binrrr_cli.core.fit import Fit
-    from binrrr_cli.core.problem import Problem
-
-    FitFunction = Callable[[Problem, Any, np.random.Generator], Fit]
+type FitFunction = Callable[[Problem, Any, np.random.Generator], Fit]
 
 
 class Can(enum.Flag):
@@ -105,8 +102,6 @@ class Method:
         )
         if self.plugin is None:
             return self.fit(problem, settings, rng)
-        from binrrr_cli.core.fit import Fit
-
         # A user's method may change its input in place, which must not reach the next method.
         fit = self.fit(copy.deepcopy(problem), settings, rng)
         if not isinstance(fit, Fit):
@@ -121,8 +116,6 @@ class Method:
             if key not in self.setting_names:
                 allowed = ", ".join(self.setting_names) or "none"
                 raise InputError(f"{self.name} has no setting '{key}'; its settings: {allowed}")
-        from binrrr_cli.core.validation import validated
-
         return validated(self.settings_type, {**values, **self.fixed}, self.name)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from tqdm import tqdm
@@ -19,8 +19,6 @@ from binrrr_cli.core.errors import FitError, InputError
 from binrrr_cli.parallel.garbage import collect_seldom
 from binrrr_cli.parallel.parcel import Parcel, on_one_thread
 
-T = TypeVar("T")
-R = TypeVar("R")
 Work = Callable[[Any], Any]
 
 # Larger work is sent once, as a worker starts. Smaller work goes with each task, so that the
@@ -28,7 +26,7 @@ Work = Callable[[Any], Any]
 _MOST_BYTES_IN_A_TASK = 250_000
 
 
-def run_tasks(
+def run_tasks[T, R](
     work: Callable[[T], R],
     tasks: Iterable[T],
     *,
@@ -36,7 +34,7 @@ def run_tasks(
     jobs: int | None = None,
     scheduler: str | None = None,
     label: str = "",
-) -> Generator[R, None, None]:
+) -> Generator[R]:
     """`work(task)` for each of `total` tasks, in the order in which they finish.
 
     Put the data in `work`, which reaches each worker once, and keep the tasks small. They are

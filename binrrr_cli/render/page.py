@@ -1,21 +1,16 @@
 """A document of headings, paragraphs, tables and figures, in each output format."""
 
-from __future__ import annotations
-
 import base64
 import html
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
-from typing import TYPE_CHECKING, TypeAlias
 
 from binrrr_cli import __version__
 from binrrr_cli.render import latex
 from binrrr_cli.render.tables import Table, escaped, paragraph, render_table
-
-if TYPE_CHECKING:
-    from binrrr_cli.render.figures import Picture
+lazy from binrrr_cli.render.figures import Picture
 
 
 @dataclass(frozen=True)
@@ -30,7 +25,7 @@ class Notice:
     text: str
 
 
-Block: TypeAlias = "Heading | Notice | str | Table | Picture"  # a str is a paragraph
+type Block = "Heading | Notice | str | Table | Picture"  # a str is a paragraph
 
 _LABEL_WORDS = 8
 _HEADINGS = {

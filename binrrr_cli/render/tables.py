@@ -7,7 +7,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from tabulate import tabulate
 
@@ -30,7 +30,7 @@ class Band:
     text: str
 
 
-Value: TypeAlias = str | int | float | Marked | None
+type Value = str | int | float | Marked | None
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,9 @@ def _markdown(table: Table) -> Iterator[str]:
 
 def _latex(table: Table) -> Iterator[str]:
     def entries(row: Sequence[Value]) -> list[latex.Entry]:
-        return list(map(latex.Entry, _cells(row, table, "text"), _cells(row, table, "latex")))
+        return list(
+            map(latex.Entry, _cells(row, table, "text"), _cells(row, table, "latex"), strict=True)
+        )
 
     caption = escaped(table.caption or ", ".join(table.headers[:3]), "text")
     return latex.Floats(

@@ -1,7 +1,5 @@
 """Bounds on the error rate: the paper's theorems, and a confidence bound from held-out rows."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from bisect import bisect_left

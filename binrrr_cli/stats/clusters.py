@@ -1,7 +1,5 @@
 """Near points, and small clusters whose means can stand in for rows that must not be stored."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from binrrr_cli.core.arrays import blocks

@@ -6,12 +6,11 @@ The scores s are offsets plus a linear function of the weights w, which a `Desig
 of a label y is its class, and its size the cases that it counts for: 0 where it is not observed.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from binrrr_cli.core.links import logistic
 from binrrr_cli.core.types import AnyFloats, Flags, Floats
@@ -168,8 +167,6 @@ class _Bounded:
 
     def _nearest_allowed(self, goal: Floats) -> Floats:
         """In the Hessian's norm. A free weight is the difference of two that are not negative."""
-        from scipy.optimize import nnls
-
         axes = np.eye(len(goal))
         axes = np.hstack([axes, -axes[:, ~self.nonnegative]])
         root = np.linalg.cholesky(self.hessian).T

@@ -1,7 +1,5 @@
 """How far a new row lies from the training rows, with each column scaled to its training range."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,9 +27,8 @@ class Surroundings:
     def learn(cls, X: AnyFloats) -> Surroundings | None:
         """None where the rows are too few, or too alike, to form two clusters."""
         n, p = X.shape
-        lowest, highest = X.min(axis=0), X.max(axis=0)
-        if not isinstance(X, np.ndarray):
-            lowest, highest = lowest.toarray(), highest.toarray()
+        ends = X.min(axis=0), X.max(axis=0)
+        lowest, highest = (end if isinstance(end, np.ndarray) else end.toarray() for end in ends)
         if not (ranges := highest - lowest).any():
             return None
         scale = np.stack([lowest, np.divide(1, ranges, out=np.zeros(p), where=ranges > 0)])

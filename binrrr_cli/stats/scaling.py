@@ -1,7 +1,5 @@
 """Covariates to mean 0 and standard deviation 1, and coefficients back to the original units."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,11 +1,10 @@
 """Scores of held-out cells, with standard errors that take rows or groups as independent."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from binrrr_cli.core.types import Flags, Floats, Ints, Labels
 from binrrr_cli.stats.metrics import log_losses
@@ -34,8 +33,6 @@ class Estimate:
     @property
     def margin(self) -> float:
         """Half the width of the 95% interval."""
-        from scipy.special import stdtrit
-
         return float(stdtrit(len(self.influence) - 1, 0.975)) * self.se
 
     @property
@@ -104,7 +101,7 @@ def _contrasts(probabilities: Floats, cells: HeldOutCells) -> list[Estimate]:
     if not values:
         return [Estimate(math.nan, np.zeros(0))] * 3
     means, influence = np.mean(values, axis=0).tolist(), influence[:, present] / len(values)
-    return list(map(Estimate, means, influence))
+    return list(map(Estimate, means, influence, strict=True))
 
 
 class _Ranking:

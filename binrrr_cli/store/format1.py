@@ -5,8 +5,6 @@ its code. Its hashes of the training rows are dropped. Its landmarks, neighbours
 training rows, and must stay for it to predict as it did.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

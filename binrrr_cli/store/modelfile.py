@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from binrrr_cli.core.limits import require_memory
 from binrrr_cli.store import format1
 from binrrr_cli.store.records import Codec
 from binrrr_cli.store.schema import CLASSES, FORMAT, RECORDS
-
-M = TypeVar("M")
 
 _ARRAY = "array"  # {"array": NAME} in the JSON stands for that member of the archive
 
@@ -35,7 +33,7 @@ def save(model: object, file: BinaryIO) -> None:
     np.savez(file, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)
 
 
-def load(path: Path, kind: type[M], check: Callable[[M], None]) -> M:
+def load[M](path: Path, kind: type[M], check: Callable[[M], None]) -> M:
     """`kind` takes the fields of the record `model`, and `check` raises if they are of no use."""
     try:
         model: M = _codec(kind).unpack(read_state(path), "model")

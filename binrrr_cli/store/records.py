@@ -8,8 +8,6 @@ Only the fields that a record lists are written. A dimension has one size within
 `q`, the number of responses, has one size in the whole file.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -1,6 +1,6 @@
 """The types of a config's values."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -11,8 +11,6 @@ from pydantic import (
     TypeAdapter,
     model_validator,
 )
-
-T = TypeVar("T")
 
 
 class Checked(BaseModel):
@@ -42,7 +40,7 @@ def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _distinct(values: list[T]) -> list[T]:
+def _distinct[T](values: list[T]) -> list[T]:
     if not values:
         raise ValueError("give at least one value")
     seen = set()
@@ -60,7 +58,8 @@ def _printable(label: str) -> str:
     return label
 
 
-Many = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_distinct)]  # one, or a list
+# One value, or a list.
+type Many[T] = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_distinct)]
 Count = Annotated[int, Field(ge=1, lt=2**63)]
 Natural = Annotated[int, Field(ge=0, lt=2**63)]
 Positive = Annotated[float, Field(gt=0)]

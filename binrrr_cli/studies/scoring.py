@@ -29,7 +29,7 @@ class Exam:
     answers: Labels
 
     @classmethod
-    def on(cls, rows: Rows, answers: Labels, given: Labels | None = None) -> "Exam":
+    def on(cls, rows: Rows, answers: Labels, given: Labels | None = None) -> Exam:
         return cls(lambda fit: fit.predict(rows, given), answers)
 
     def checked(self, values: Floats, name: str) -> Floats:

@@ -3,8 +3,6 @@
 A kind is a subclass of `Study`, listed in `config.KINDS`. Its fields are its config's keys.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from abc import ABC, abstractmethod
@@ -13,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -21,15 +19,13 @@ from pydantic import Field, model_validator
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.studies.contestants import Contestant, MethodEntry, contestants_of, shown
 from binrrr_cli.studies.fields import Checked, Count, Many, Natural, Positive
-
-if TYPE_CHECKING:
-    from binrrr_cli.render.figures import Picture
+lazy from binrrr_cli.render.figures import Picture
 
 MAX_REPLICATES = 1_000_000
 
-Key: TypeAlias = str | int | float
+type Key = str | int | float
 # Fits one method to a replicate's data, and gives its metrics and, if it has one, `acceptance`.
-Scorer: TypeAlias = Callable[[Contestant, np.random.Generator], Mapping[str, Any]]
+type Scorer = Callable[[Contestant, np.random.Generator], Mapping[str, Any]]
 
 
 def digest(value: object) -> str:

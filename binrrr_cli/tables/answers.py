@@ -1,11 +1,10 @@
 """The responses as labels and grades, from a wide table or from a list of cells."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.limits import require_memory
@@ -94,8 +93,6 @@ def spread(
     places = listing.rows[cells], listing.columns[cells]
 
     if not unlisted_is_no and shape[0] * shape[1] > max(SMALL_MATRIX, 4 * len(cells)):
-        from scipy.sparse import csr_array
-
         grades = None if sizes is None else csr_array((sizes, places), shape)
         return csr_array((labels, places), shape), grades, tuple(notes)
     what = f"{listing.values.source}, as a full table of {shape[0]:,} × {shape[1]:,} cells,"

@@ -1,7 +1,5 @@
 """Which cells of a response table are yes, no and not observed."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The role of each column: a response, a covariate, or neither."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Dates as a time of year and a trend."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Files that state their own types: Parquet, ARFF, SciPy's npz and Matrix Market."""
 
-from __future__ import annotations
-
 import io
 import re
 import zipfile
@@ -14,6 +12,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import arff
+lazy from pyarrow import parquet
+lazy from scipy.io import mminfo, mmread
+lazy from scipy.sparse import coo_array, load_npz
 
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.limits import require_memory
@@ -45,8 +47,6 @@ class WholeFile:
 
 class ParquetFile:
     def __init__(self, file: Any, source: str, na: tuple[str, ...], in_pieces: bool) -> None:
-        from pyarrow import parquet
-
         self._source, self._na, self._in_pieces = source, na, in_pieces
         with _damage(source, "Parquet"):
             self._file = parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**20)
@@ -90,8 +90,6 @@ def is_arff(text: bytes) -> bool:
 
 def arff_table(text: str, source: str, na: tuple[str, ...]) -> Table:
     """In the sparse form, a value that is left out is 0, or a category's first level."""
-    import arff
-
     form = arff.LOD if _FIRST_SPARSE_ROW.search(text) else arff.DENSE
     # The library knows neither dates, which are read as text is, nor tabs after a keyword.
     text = re.sub(r"(?im)^(\s*@attribute\s+(?:'[^']*'|\S+)\s+)date\b.*", r"\1string", text)
@@ -119,8 +117,6 @@ def _sparse_arff(
     source: str,
     na: tuple[str, ...],
 ) -> Table:
-    from scipy.sparse import coo_array
-
     cells = [(i, j, value) for i, row in enumerate(rows) for j, value in row.items() if numeric[j]]
     at, columns, values = np.array(cells, float).reshape(-1, 3).T
     places = at.astype(np.intp), (np.cumsum(numeric) - 1)[columns.astype(np.intp)]
@@ -141,9 +137,6 @@ def _sparse_arff(
 
 def matrix_table(data: bytes, path: Path, na: tuple[str, ...], letter: str) -> Table:
     """From SciPy's `save_npz`, or Matrix Market."""
-    from scipy.io import mminfo, mmread
-    from scipy.sparse import load_npz
-
     is_npz = data.startswith(b"PK")
     with _damage(str(path), "a sparse matrix of scipy.sparse.save_npz" if is_npz else "a matrix"):
         if is_npz:

@@ -1,7 +1,5 @@
 """Which columns name a table's rows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 
@@ -125,7 +123,7 @@ def id_columns(id_name: str, ids: list[str]) -> dict[str, list[str]]:
     if len(names) == 1 or any(each.count(BETWEEN_KEYS) != len(names) - 1 for each in ids):
         return {id_name: ids}
     parts = zip(*(each.split(BETWEEN_KEYS) for each in ids), strict=True)
-    return dict(zip(names, map(list, parts), strict=False))
+    return dict(zip(names, map(list, parts), strict=True))
 
 
 def comparable(ids: list[str]) -> list[str]:

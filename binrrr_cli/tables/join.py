@@ -1,7 +1,5 @@
 """Which rows of two tables belong together."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -80,7 +78,7 @@ class Joined:
         matched = join(left, right)
         x = matched.right.table.take_or_empty(matched.right_rows)
         y = matched.left.table.take_or_empty(matched.left_rows)
-        if None in keys or all(map(row_names.is_row_count, (x, y), keys)):
+        if None in keys or all(map(row_names.is_row_count, (x, y), keys, strict=True)):
             refuse_disagreement(x, y)
         ids = (
             right.ids if left.ids is None else [left.ids[row] for row in matched.left_rows.tolist()]

@@ -1,7 +1,5 @@
 """The columns by which X and Y are joined."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -106,7 +104,8 @@ def _twin(x: Table, name: str) -> str:
 
 def _may_be_id(x: Table, y: Table, name: str) -> bool:
     """Too few values make a column a response or a category."""
-    return ids.is_distinct(x, _twin(x, name)) or y.text(name).counts().max() <= max(2, len(y) / 4)
+    most = max(2, len(y) / 4)
+    return ids.is_distinct(x, _twin(x, name)) or int(y.text(name).counts().max()) <= most
 
 
 def _shared_error(x: Table, y: Table, shared: list[str]) -> InputError:

@@ -1,7 +1,5 @@
 """Responses as a list of cells: from rows of (row id, column id, value), or a sparse matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A tree in Newick's notation, as the times that its tips share."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """From a file of any format to a Table. Its first bytes tell the format, and never its name."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The user's choices on how to read a table."""
 
-from __future__ import annotations
-
 import codecs
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -30,7 +28,7 @@ def _header(value: str) -> int:
 def _encoding(value: str) -> str:
     try:
         b"a ".decode(value, "ignore")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise ValueError(f"'{value}' is no encoding; try utf-8, cp1251 or gbk") from None
     return codecs.lookup(value).name
 

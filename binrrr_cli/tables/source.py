@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+lazy import chardet
 
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.limits import require_memory
@@ -96,8 +97,6 @@ def with_doubled_quotes(text: str) -> str:
 
 
 def _encoding(data: bytes) -> str:
-    import chardet
-
     guess = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
     return guess["encoding"] or "utf-8"
 

@@ -1,17 +1,14 @@
 """Columns that are kept as a sparse matrix."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from binrrr_cli.core.errors import InputError
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from binrrr_cli.core.types import Sparse
 
 
 @dataclass(frozen=True)
@@ -19,12 +16,10 @@ class SparseColumns:
     """Numeric columns that are mostly 0, such as the bits of a fingerprint."""
 
     names: tuple[str, ...]
-    values: csr_array
+    values: Sparse
 
     @classmethod
     def of(cls, names: Sequence[str], matrix: Any) -> SparseColumns:
-        from scipy.sparse import csr_array
-
         if matrix.dtype.kind not in "biuf":
             raise InputError(f"a sparse matrix must hold real numbers, not {matrix.dtype}")
         values = csr_array(matrix, dtype=matrix.dtype if matrix.dtype.kind == "f" else np.float32)

@@ -1,7 +1,5 @@
 """A table in memory: named columns of numbers or text, which remember where they came from."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence

@@ -1,7 +1,5 @@
 """A table with a response in each row, as of taxa, turned the other way round."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

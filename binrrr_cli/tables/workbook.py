@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
 
+lazy from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
+
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.limits import require_memory
 from binrrr_cli.tables.source import MEMORY_PER_BYTE
@@ -24,8 +26,6 @@ _ODS_MERGED_ROWS = re.compile(rb'number-rows-spanned="(?!1")')
 
 def sheet_text(data: bytes, path: Path, wanted: Sequence[str]) -> tuple[str, str | None]:
     """Separated by tabs; and the sheet's name, if there are several."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
     damage = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
     try:
         archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
@@ -51,8 +51,6 @@ def sheet_text(data: bytes, path: Path, wanted: Sequence[str]) -> tuple[str, str
 
 
 def _cells(book: Any, name: str) -> tuple[list[list[Any]], Any]:
-    from python_calamine import MergedCellsNotSupported
-
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:

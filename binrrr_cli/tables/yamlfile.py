@@ -55,7 +55,7 @@ def parse_yaml(text: str, source: str) -> Any:
         place = f", line {mark.line + 1}" if mark and "\n" in text else ""
         cause = ", ".join(filter(None, (error.context, error.problem)))
         raise InputError(f"{source}{place}: {cause}") from None
-    except (yaml.YAMLError, ValueError, OverflowError):
+    except yaml.YAMLError, ValueError, OverflowError:
         raise InputError(
             f"{source}: it holds a character or an escape that YAML does not allow"
         ) from None

@@ -72,19 +72,29 @@ def test_the_wheel_holds_every_package():
     assert set(listed["packages"]) == folders | {"binrrr_cli.configs"}
 
 
-def test_help_loads_no_library_but_click():
+def libraries_loaded_by(*commands):
     script = (
         "import sys; before = set(sys.modules)\n"
-        "from binrrr_cli.cli import COMMANDS, main\n"
-        "for command in [[], *([name] for name in COMMANDS)]:\n"
-        "    main([*command, '--help'], standalone_mode=False)\n"
+        "from binrrr_cli.cli import main\n"
+        f"for command in {commands}: main(command, standalone_mode=False)\n"
         "loaded = {name.split('.')[0] for name in set(sys.modules) - before if name[0] != '_'}\n"
-        "print(*sorted(loaded - sys.stdlib_module_names))"
+        "print(*loaded - sys.stdlib_module_names)"
     )
-    result = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    )
-    assert result.stdout.splitlines()[-1] == "binrrr_cli click"
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    return set(output.splitlines()[-1].split())
+
+
+def test_help_loads_no_library_but_click():
+    helps = ["--help"], *([name, "--help"] for name in COMMANDS)
+    assert libraries_loaded_by(*helps) == {"binrrr_cli", "click"}
+
+
+def test_a_small_table_is_predicted_without_the_slow_libraries(tmp_path):
+    spider, model = ROOT / "binrrr_cli" / "bundled" / "spider", str(tmp_path / "fit.model")
+    X, Y = str(spider / "sites.csv"), str(spider / "species.csv")
+    slow = {"matplotlib", "numba", "scipy", "sklearn"}
+    assert libraries_loaded_by(["fit", X, Y, "--out", model]) & slow == {"scipy"}
+    assert not libraries_loaded_by(["predict", model, X]) & slow
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -1,7 +1,5 @@
 """Methods for the tests of studies, registered as a user would."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import time

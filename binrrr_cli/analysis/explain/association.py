@@ -1,7 +1,5 @@
 """Correlations between the responses' latent scores, given all else that the model knows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The few directions along which a table varies most."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The responses, covariates and sets of covariates that a user asks about."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 

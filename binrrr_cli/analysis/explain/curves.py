@@ -1,7 +1,5 @@
 """Each response's probability along one covariate."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace

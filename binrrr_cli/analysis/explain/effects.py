@@ -5,8 +5,6 @@ a standard deviation each way, so that the rows stay near the data. A level's ef
 of f(level), less that over the levels as often as they occur. If f is linear, these are its slopes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

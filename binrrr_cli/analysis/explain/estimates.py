@@ -1,7 +1,5 @@
 """Numbers with their credible limits."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """All that `explain` reports, each part computed when it is first asked for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

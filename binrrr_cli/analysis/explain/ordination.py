@@ -1,7 +1,5 @@
 """The surveyed rows on the two principal axes of their fitted scores."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any

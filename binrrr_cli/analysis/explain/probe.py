@@ -1,13 +1,12 @@
 """Asking a model about rows that differ only in some of their covariates."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from binrrr_cli.analysis.model import Model
 from binrrr_cli.core.rows import Rows
@@ -108,8 +107,6 @@ class Probe:
             for copy, (columns, values) in zip(X, changes, strict=True):
                 copy[:, columns] = values
             return encoding.rows_of(X.reshape(-1, base.shape[1]))
-        from scipy.sparse import csr_array
-
         cells = []
         for at, (columns, values) in enumerate(changes):
             steps = values - base[:, columns]

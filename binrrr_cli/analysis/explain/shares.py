@@ -5,12 +5,11 @@ to each set's total effect ½·E(f(x) − f(x′))², where x′ takes that set 
 estimator). If f is linear, that is the variance of the set's own terms.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.special import betaincinv
 
 from binrrr_cli.analysis.explain.association import LOGISTIC_VARIANCE
 from binrrr_cli.analysis.explain.estimates import Estimates
@@ -81,8 +80,6 @@ class Shares:
 def _summary(draws: Floats, level: float, variance: Floats | None = None) -> Estimates:
     """By the beta distribution with the draws' mean and variance, which takes far fewer draws than
     their own quantiles would."""
-    from scipy.special import betaincinv
-
     mean = draws.mean(axis=0).clip(max=1)
     if len(draws) == 1:
         return Estimates.of(mean)

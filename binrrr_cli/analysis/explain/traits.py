@@ -4,8 +4,6 @@ The responses' effects are regressed on all their traits together, with residual
 among kin. This is done for each of some draws of the posterior, and pooled by Rubin's rules.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -7,8 +7,6 @@ updated in turn, by message passing with the Onsager correction (as in Parker, S
 Cevher's bilinear AMP). The intercept is the loading of a factor that is 1 in every row.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

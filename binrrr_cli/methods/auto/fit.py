@@ -1,7 +1,5 @@
 """A fit of `auto` or `linear`: a blend of parts, and row factors."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -5,8 +5,6 @@ residual. The final fit has seen the labels that the trial had not, so the slope
 on those residuals is the variance that the part acts on. See docs/scale.md.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self

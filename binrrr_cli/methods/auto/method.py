@@ -1,11 +1,10 @@
 """The methods `auto` and `linear`: weigh the parts on held-out rows, fit them, add row factors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from binrrr_cli.core import progress
 from binrrr_cli.core.errors import InputError
@@ -105,8 +104,6 @@ def _row_factors(
     rng: np.random.Generator,
 ) -> Factors:
     """Fitted to what the blend leaves unexplained in rows that it has not seen."""
-    from scipy.sparse import csr_array
-
     if tried and any(part.left_out is None for part in blend.parts):
         at: Ints = np.unique(tried.rows, return_inverse=True)[1]
         columns = tried.columns

@@ -1,10 +1,9 @@
 """The rows that a fit learns from, in an order that does not depend on how they were given."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.problem import Problem
@@ -66,8 +65,6 @@ def _originals(problem: Problem) -> Ints | None:
 
 def _merged(problem: Problem, originals: Ints) -> Problem:
     """The first row of each set, with the labels that only its copies have."""
-    from scipy.sparse import csr_array
-
     first, q = np.unique(originals, return_index=True)[1], problem.Y.shape[1]
     rows, columns, labels = observed_cells(problem.Y)
     chosen = np.unique(originals[rows] * q + columns, return_index=True)[1]

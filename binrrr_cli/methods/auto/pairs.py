@@ -7,8 +7,6 @@ A few labels pin no row factor down. So each response is regressed on the others
 B suits only rows with gaps like those that it was learned from, so new rows use the factors.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from binrrr_cli.core.arrays import blocks

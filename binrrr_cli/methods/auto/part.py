@@ -1,7 +1,5 @@
 """One way to predict from Rows. The blend knows its parts only by this."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,11 +1,8 @@
 """What `auto` and `linear` predict, with and without a row's known responses."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,9 +16,7 @@ from binrrr_cli.methods.auto.blend import trials
 from binrrr_cli.methods.auto.factors import Beliefs
 from binrrr_cli.methods.gaussian.cells import Cells
 from binrrr_cli.methods.gaussian.likelihood import mean_probability, moderation, switch
-
-if TYPE_CHECKING:
-    from binrrr_cli.methods.auto.fit import AutoFit
+lazy from binrrr_cli.methods.auto.fit import AutoFit
 
 _LEAST_WIDTH = 1500  # numbers for each row of a block; more rows than that allows leave the cache
 

@@ -1,10 +1,10 @@
 """A doubt whose errors are tied across rows through sparse terms."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
+
+lazy from scipy.sparse import csr_array
 
 from binrrr_cli.core.types import AnyFloats, Floats
 from binrrr_cli.methods.gaussian.doubt import Doubt
@@ -25,8 +25,6 @@ class TiedDoubt(Doubt):
     ties: Callable[[], Iterable[Tie]]
 
     def variance_of_sums(self, weights: Floats) -> Floats:
-        from scipy.sparse import csr_array
-
         variance = super().variance_of_sums(weights)
         for tie in self.ties():
             own = (csr_array(weights) @ tie.design) ** 2 @ tie.variances

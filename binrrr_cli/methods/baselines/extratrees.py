@@ -1,11 +1,10 @@
 """A baseline for `evaluate`: one forest of scikit-learn's extra trees for all the responses."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy from sklearn.ensemble import ExtraTreesRegressor
 
 from binrrr_cli.core.errors import InputError
 from binrrr_cli.core.fit import Fit
@@ -42,8 +41,6 @@ class ForestFit(Fit):
 
 
 def fit(problem: Problem, settings: Settings, rng: np.random.Generator) -> Fit:
-    from sklearn.ensemble import ExtraTreesRegressor
-
     X, Y = problem.X, problem.Y
     if not X.shape[1]:
         return prevalence.fit(problem, prevalence.Settings(), rng)

@@ -4,8 +4,6 @@ Nothing is shared between the responses but the arithmetic. Here labels and coef
 for each response.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

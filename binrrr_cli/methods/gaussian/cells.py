@@ -1,7 +1,5 @@
 """The observed cells of Y, held as a full table or as a list, behind one set of operations."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A regression's features: centred, turned to the basis T, and weighed against the groups."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

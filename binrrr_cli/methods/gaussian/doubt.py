@@ -1,7 +1,5 @@
 """How far the true scores of some rows may lie from the predicted ones."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ Each yes gets up to two further labels: is it above the median of those that pas
 before? Each is logistic in γ·score, with one learned γ, which is 0 where sizes tell nothing.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from binrrr_cli.core.links import logistic, logit

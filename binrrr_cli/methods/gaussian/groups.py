@@ -5,12 +5,11 @@ basis they are independent, with variance ν, and every array here is in that ba
 row's responses share is the effect of a group of one row.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from binrrr_cli.core.rows import Rows
 from binrrr_cli.core.types import Floats, Ints
@@ -159,7 +158,5 @@ def known_group_spread(spread: Floats, overlap: Floats, left: Floats, variance: 
 
 
 def _indicators(codes: Ints, count: int) -> Any:
-    from scipy.sparse import csr_array  # here, so that predicting starts without SciPy
-
     ones = np.ones(len(codes), np.float32)
     return csr_array((ones, (codes, np.arange(len(codes)))), shape=(count, len(codes)))

@@ -5,8 +5,6 @@ Each cell is weighed against its cavity, the belief about its score that all oth
 tell a switched label from one that the fit has merely bent to.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

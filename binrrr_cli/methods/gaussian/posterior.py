@@ -4,8 +4,6 @@ Its covariance is diagonal in one basis T of the features and one basis V of the
 (docs/model.md, eq. 6). The intercepts are the slopes of a last feature, the constant 1.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

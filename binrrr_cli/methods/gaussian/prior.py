@@ -1,6 +1,7 @@
 """The paper's spectral Student prior, as a normal prior whose covariance is learned (eqs. 8, 9)."""
 
 import numpy as np
+lazy from scipy.linalg import get_lapack_funcs
 
 from binrrr_cli.core.errors import FitError
 from binrrr_cli.core.types import Floats
@@ -17,8 +18,6 @@ def eigen(matrix: Floats, metric: Floats | None = None) -> tuple[Floats, Floats]
 
     LAPACK is called directly because the wrappers cost more than a small problem does.
     """
-    from scipy.linalg import get_lapack_funcs  # here, so that predicting starts without SciPy
-
     if metric is None:
         values, vectors, failed = get_lapack_funcs("syevd", (matrix,))(matrix)
     else:
@@ -60,7 +59,9 @@ class SpectralPrior:
         held = _held(whitened, uncertainty, self.scale * shape.diagonal())
         # Released directions take the largest noise with them, which the rest would lack.
         seen = held @ scatter.diagonal() * (1 + 2 * (size - held.sum()) / length)
-        self.scale = max(self.scale * mackay_ratio(seen, held @ determined), self._least_scale)
+        self.scale = max(
+            self.scale * mackay_ratio(seen, float(held @ determined)), self._least_scale
+        )
 
         degrees = (size + _EXTRA_DEGREES) * held
         covariance = scatter + self.scale * shape * np.sqrt(np.outer(degrees, degrees))

@@ -5,8 +5,6 @@ eigenproblem on each side then makes the posterior diagonal (docs/model.md, eqs.
 round weighs the cells, takes a Newton step in the means, and updates the priors.
 """
 
-from __future__ import annotations
-
 from itertools import accumulate, pairwise
 
 import numpy as np

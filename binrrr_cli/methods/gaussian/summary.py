@@ -1,8 +1,7 @@
 """What is kept of a finished regression: its posterior, and its rows' left-out scores."""
 
-from __future__ import annotations
-
 import numpy as np
+lazy from scipy.linalg import block_diag
 
 from binrrr_cli.core.types import Floats
 from binrrr_cli.methods.gaussian.doubt import mix, squared, unmix
@@ -23,8 +22,6 @@ def posterior(fit: Regression, to_features: Floats | None, most: int | None) -> 
     The variance is kept in the `most` directions that the rows fill best. Kept in as many as
     there are rows, its span would be an exact test of whether a row was one of them.
     """
-    from scipy.linalg import block_diag
-
     design, dispersions = fit.design, fit.dispersions()
     if to_features is not None and fit.spatial_width:
         to_features = block_diag(to_features, np.eye(fit.spatial_width, dtype=np.float32))

@@ -1,12 +1,11 @@
 """The method `nuclear`: 1-bit matrix completion on a nuclear-norm ball. It uses no covariates."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import get_args
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from binrrr_cli.core import progress
 from binrrr_cli.core.errors import InputError
@@ -139,8 +138,6 @@ def _vertex(losses: Floats) -> float:
 
 
 def _ridge_factors(Y: Labels, loadings: Floats, penalty: float, link: Link) -> Floats:
-    from scipy.optimize import minimize
-
     loss, shape = solver.likelihood(Y, link), (len(Y), len(loadings))
     if not len(loadings):
         return np.zeros(shape)

@@ -6,14 +6,13 @@ Spectral projected gradient handles the ball, and an augmented Lagrangian round 
 bound. Both stop on a duality gap, so every answer comes with its distance from the optimum.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+lazy from scipy.special import erfcx, log_ndtr, ndtr
 
 from binrrr_cli.core.links import logistic
 from binrrr_cli.core.types import Floats, Labels
@@ -39,8 +38,6 @@ class Solution:
 def probabilities(scores: Floats, link: Link) -> Floats:
     if link == "logistic":
         return logistic(scores)
-    from scipy.special import ndtr
-
     return ndtr(np.clip(scores, -7.5, 7.5))  # strictly inside (0, 1)
 
 
@@ -49,8 +46,6 @@ def losses(margins: Floats, link: Link) -> tuple[Floats, Floats]:
     if link == "logistic":
         values = np.log1p(np.exp(-np.abs(margins))) - np.minimum(margins, 0)
         return values, np.expm1(-values)
-    from scipy.special import erfcx, log_ndtr
-
     return -log_ndtr(margins), -np.sqrt(2 / np.pi) / erfcx(-margins / np.sqrt(2))
 
 

@@ -1,7 +1,5 @@
 """Scores to log-odds, by Platt's scaling with each response's gain shrunk to the common one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

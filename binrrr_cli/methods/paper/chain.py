@@ -1,7 +1,5 @@
 """One Markov chain on the Gibbs posterior: its buffers, its step size and its health."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A fit that keeps draws from its posterior."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

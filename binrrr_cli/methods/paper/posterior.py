@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+lazy from arviz_stats.base import array_stats
 
 from binrrr_cli.core import progress
 from binrrr_cli.core.types import Diagnostics, Floats
@@ -94,8 +95,6 @@ def worst_mixing(draws: Floats) -> tuple[float, float]:
 
     ArviZ takes milliseconds for each coefficient, so it sees only those that look worst.
     """
-    from arviz_stats.base import array_stats
-
     flat = draws.reshape(*draws.shape[:2], -1)
     if flat.shape[1] < 10:
         return np.nan, np.nan

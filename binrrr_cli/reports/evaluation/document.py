@@ -1,9 +1,7 @@
 """A cross-validation as tables, plain verdicts and figures."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -15,9 +13,10 @@ from binrrr_cli.render.tables import Marked, Table, Value
 from binrrr_cli.reports.evaluation.verdicts import verdicts
 from binrrr_cli.stats.scoring import Estimate
 from binrrr_cli.tables.write import write_csv
-
-if TYPE_CHECKING:
-    from binrrr_cli.render.figures import Picture
+lazy from binrrr_cli.render.figures import Picture
+lazy from binrrr_cli.reports.evaluation.calibration import calibration_plot
+lazy from binrrr_cli.reports.evaluation.gains import gains_plot
+lazy from binrrr_cli.reports.evaluation.map import fold_map
 
 _OF_FIRST = {"error": "error", "AUC": "auc", "AP": "average_precision", "Tjur": "tjur"}
 
@@ -55,10 +54,6 @@ class Report:
     @cached_property
     def pictures(self) -> dict[str, Picture]:
         """By their headings."""
-        from binrrr_cli.reports.evaluation.calibration import calibration_plot
-        from binrrr_cli.reports.evaluation.gains import gains_plot
-        from binrrr_cli.reports.evaluation.map import fold_map
-
         evaluation = self._evaluation
         pictures = {
             "Blocks of space": fold_map(evaluation),

@@ -1,10 +1,7 @@
 """A model's explanation as a document."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,9 +12,7 @@ from binrrr_cli.render.page import Block, Heading, Notice
 from binrrr_cli.render.tables import Table, Value
 from binrrr_cli.reports.explanation.findings import findings, interval, spelled, spelled_range
 from binrrr_cli.tables.spelling import counted, listed
-
-if TYPE_CHECKING:
-    from binrrr_cli.render.figures import Picture
+lazy from binrrr_cli.render.figures import Picture
 
 _TABLE_ROWS = 20
 _ALL_EFFECTS = 100  # up to so many are all listed, where there are no figures

@@ -1,7 +1,5 @@
 """The few sentences with which an explanation opens."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

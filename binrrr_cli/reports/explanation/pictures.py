@@ -1,10 +1,7 @@
 """Which figures an explanation has, and what each shows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,8 +9,6 @@ from binrrr_cli.analysis.explain.estimates import leading
 from binrrr_cli.analysis.explain.explanation import Explanation
 from binrrr_cli.render.figures import Picture
 from binrrr_cli.reports.explanation.figures import bars, curves, grids, planes
-
-T = TypeVar("T")
 
 _PANELS, _CURVE_ROWS = 6, 16  # of one figure
 _MOST_CURVE_ROWS = 320  # unless more were chosen
@@ -75,7 +70,7 @@ def _effect_intervals(of: Explanation) -> Iterator[Picture]:
         yield bars.effect_intervals(of, _numbered("effect-intervals", number), np.array(page))
 
 
-def _pages(items: Sequence[T], most: int) -> list[Sequence[T]]:
+def _pages[T](items: Sequence[T], most: int) -> list[Sequence[T]]:
     """Of about equal lengths."""
     parts = np.array_split(np.arange(len(items)), -(-len(items) // most))
     return [items[part[0] : part[-1] + 1] for part in parts]

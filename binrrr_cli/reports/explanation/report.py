@@ -1,10 +1,7 @@
 """A model's explanation as a page, a table or a folder of figures."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from binrrr_cli.analysis.explain.explanation import Explanation
 from binrrr_cli.core.files import replacing
@@ -12,9 +9,8 @@ from binrrr_cli.render.page import render_page
 from binrrr_cli.render.tables import escaped
 from binrrr_cli.reports.explanation.document import Document
 from binrrr_cli.reports.explanation.numbers import all_numbers
-
-if TYPE_CHECKING:
-    from binrrr_cli.render.figures import Picture
+lazy from binrrr_cli.render.figures import Picture
+lazy from binrrr_cli.reports.explanation.pictures import pictures
 
 
 class Report:
@@ -23,8 +19,6 @@ class Report:
 
     @cached_property
     def pictures(self) -> dict[str, Picture]:
-        from binrrr_cli.reports.explanation.pictures import pictures  # matplotlib loads slowly
-
         return pictures(self._of)
 
     def save_figures(self, folder: Path) -> list[str]:

@@ -84,7 +84,7 @@ class Rates:
     sheet: Sheet
 
     @classmethod
-    def of(cls, sheet: Sheet) -> "Rates | None":
+    def of(cls, sheet: Sheet) -> Rates | None:
         sized = sheet.metric == METRIC and sheet.layout.by in SIZES and not sheet.layout.swept
         return cls(sheet) if sized else None
 

@@ -1,14 +1,12 @@
 """The report on some run folders: notices, tables, figures and the comparison with the paper."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -22,9 +20,8 @@ from binrrr_cli.reports.study.sheet import Entry, Sheet
 from binrrr_cli.reports.study.summary import summarise
 from binrrr_cli.studies.contestants import shown
 from binrrr_cli.studies.folder.pooling import Pool, pools
-
-if TYPE_CHECKING:
-    from binrrr_cli.render.figures import Picture
+lazy from binrrr_cli.render.figures import Picture
+lazy from binrrr_cli.reports.study.pictures import pictures
 
 
 class Report:
@@ -111,8 +108,6 @@ class Report:
     @cached_property
     def _pictures(self) -> list[list[Picture]]:
         """Each sheet's. A study's own figures follow the last table of their cells."""
-        from binrrr_cli.reports.study.pictures import pictures
-
         last = {(id(sheet.pool), sheet.cells[0].id): sheet for sheet in self.sheets}
         own = {
             id(sheet): sheet.pool.study_of(sheet.cells[0]).figures(sheet.cells)
@@ -124,7 +119,7 @@ class Report:
 
     def save_figures(self, folder: Path) -> list[Path]:
         paths, taken = [], Counter[str]()
-        for picture in (picture for pictures in self._pictures for picture in pictures):
+        for picture in (picture for own in self._pictures for picture in own):
             name = re.sub(r"[^\w.-]+", "-", picture.name).strip(".-")[:150] or "figure"
             while taken[stem := name.lower()]:
                 taken[stem] += 1

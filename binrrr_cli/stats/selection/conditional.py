@@ -6,8 +6,6 @@ distribution comes from reshuffling whole rows or groups: responses may depend o
 any way.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

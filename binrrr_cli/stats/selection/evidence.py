@@ -1,7 +1,5 @@
 """The tests of all the covariates, and what is selected at a false discovery rate."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

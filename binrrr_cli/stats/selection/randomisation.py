@@ -1,7 +1,5 @@
 """Monte Carlo p-values for the products of two sets of residuals, with rows or groups as units."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

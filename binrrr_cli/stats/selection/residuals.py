@@ -1,7 +1,5 @@
 """What is left of the responses, once all covariates but those under test have had their say."""
 
-from __future__ import annotations
-
 import functools
 import math
 from dataclasses import dataclass

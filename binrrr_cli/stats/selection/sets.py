@@ -5,8 +5,6 @@ the one above it passed, at a level in proportion to its size, and the smallest 
 Where none passes, the looser branch that holds them all is tried.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Functions of single covariates, and forward selection among them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

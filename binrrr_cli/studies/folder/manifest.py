@@ -1,7 +1,5 @@
 """`manifest.json`: what a run folder's rows are rows of, and what may be added to them."""
 
-from __future__ import annotations
-
 import json
 import platform
 from collections.abc import Iterator
@@ -129,7 +127,7 @@ def read_manifest(folder: Path) -> Manifest:
             return manifest
     except InputError:
         raise
-    except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
+    except ValidationError, ValueError, KeyError, TypeError, RecursionError:
         pass
     raise InputError(
         f"{path} is damaged, or is not a manifest of binrrr; restore it or use another folder"

@@ -163,7 +163,7 @@ def read_rows(
         ) from None
 
 
-def _require(valid: "pd.Series[bool]", fault: str) -> None:
+def _require(valid: pd.Series[bool], fault: str) -> None:
     if not valid.all():
         raise ValueError(f"line {valid.index[~valid][0] + 2} {fault}")
 

@@ -1,11 +1,9 @@
 """`study: completion`: recover the probabilities behind a partly observed matrix of low rank."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -19,9 +17,8 @@ from binrrr_cli.methods.nuclear.method import MAX_CELLS
 from binrrr_cli.studies.contestants import Contestant, contestants_of
 from binrrr_cli.studies.fields import Checked, Count, Many
 from binrrr_cli.studies.study import Cell, Metric, Study
-
-if TYPE_CHECKING:
-    from binrrr_cli.render.figures import Picture
+lazy from binrrr_cli.render.figures import Picture
+lazy from binrrr_cli.studies.kinds import completion_figures
 
 GUESSES = 100
 _MOST_DRAWN = 3  # of a sweep
@@ -117,8 +114,6 @@ class CompletionStudy(Study):
 
     def figures(self, cells: list[Cell]) -> list[Picture]:
         """The first replicate of the smallest matrix, drawn and fitted again."""
-        from binrrr_cli.studies.kinds import completion_figures
-
         cell = min(cells, key=lambda cell: cell.design["rows"] * cell.design["columns"])
         sample = self.replicate(cell, self.rng(cell, 1, "data"))
         drawn = {name.lower() for name in (_TRUE_RADIUS, *registry.names(registry.Can.COMPLETE))}

@@ -1,7 +1,5 @@
 """The parts that predict from Rows, weighed into one score, and the doubt about that score."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -147,7 +145,7 @@ class Mixture:
                     [*doubts, view.doubt],
                 )
             shares[-1] += self.blend.shares[part.name]
-        centre = sum(map(np.multiply, shares, logits)) / (sum(shares) + 1e-12)
+        centre = sum(map(np.multiply, shares, logits, strict=True)) / (sum(shares) + 1e-12)
         return list(zip(shares, (own - centre for own in logits), doubts, strict=True))
 
 

@@ -1,7 +1,5 @@
 """Doubt about rows that lie far from the training rows (docs/model.md, eq. 21)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Sparing a table of many responses the parts that fit each one apart, where those cannot win."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

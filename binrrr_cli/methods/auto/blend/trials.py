@@ -1,7 +1,5 @@
 """Fitting the parts without some rows, to see what they make of those rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 

@@ -5,8 +5,6 @@
 where base is the logit of each response's training rate. With no weight at all, that is prevalence.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

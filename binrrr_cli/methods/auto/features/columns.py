@@ -1,18 +1,14 @@
 """Covariates on a common scale: sparse ones without filling their zeros, dense ones by rank."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from binrrr_cli.core.types import AnyFloats, Floats
 from binrrr_cli.methods.auto.features.interpolation import interpolated
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 HIGHEST_RANK = 255  # so that a rank fits a byte
 LEAST_ROWS = 5  # behind any stored knot or leaf
@@ -47,8 +43,6 @@ class Columns:
         return cls(centres * kept, np.divide(1, sizes, out=np.zeros(p), where=kept), shares)
 
     def apply(self, X: AnyFloats) -> csr_array:
-        from scipy.sparse import csr_array
-
         table = csr_array(X)
         if self.centres.any():
             table = table - csr_array(np.ones((table.shape[0], 1))) @ csr_array(self.centres[None])
@@ -92,8 +86,6 @@ class Ranks:
 
     def terms(self, X: AnyFloats) -> tuple[csr_array, Floats]:
         """As for `Columns`: here, hat functions of each column's rank."""
-        from scipy.sparse import csr_array
-
         places = self.apply(X).T * np.float32(_PIECES / HIGHEST_RANK)
         (n, p), piece = places.shape, np.minimum(places, _PIECES - 1).astype(np.int32)
         along = places - piece.astype(np.float32)

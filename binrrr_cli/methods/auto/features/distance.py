@@ -5,8 +5,6 @@ matter. The weighted sum of |differences| is then the squared Euclidean distance
 cos(kπu)/k, which turns every table of distances into one matrix product.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

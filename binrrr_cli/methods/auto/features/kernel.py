@@ -1,10 +1,9 @@
 """Nyström features of the kernel exp(-distance), and the step of its weights up the evidence."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.linalg import blas, cho_factor, cho_solve, lapack
 
 from binrrr_cli.core.arrays import blocks
 from binrrr_cli.core.types import Floats
@@ -29,8 +28,6 @@ def similarities(waves: Floats, others: Floats) -> Floats:
 
 def _times_triangle(table: Floats, upper: Floats, transposed: bool = False) -> Floats:
     """In half the time of a full product, and in the table's place."""
-    from scipy.linalg import blas
-
     return blas.strmm(1, upper, table.T, trans_a=not transposed, overwrite_b=True).T
 
 
@@ -43,8 +40,6 @@ class Kernel:
 
     @classmethod
     def on(cls, distance: Distance, landmarks: Floats) -> Kernel:
-        from scipy.linalg import lapack  # here, so that predicting starts without SciPy
-
         waves = distance.embed(landmarks)
         among = similarities(waves, waves)
         np.fill_diagonal(among, 1 + _JITTER)
@@ -65,8 +60,6 @@ class Kernel:
     def interpolation(self, other: Kernel, places: Floats) -> Floats:
         """From slopes on the other's features to the smallest that agree at `places`, as slopes on
         the similarities to these landmarks."""
-        from scipy.linalg import cho_factor, cho_solve
-
         features = self.features(places)
         among = features @ features.T
         among += np.diag(_JITTER + _UNCARRIED * (1 - among.diagonal()))

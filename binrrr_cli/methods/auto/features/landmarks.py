@@ -1,7 +1,5 @@
 """Made-up points that lie where the training rows do. A model stores these, and never a row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

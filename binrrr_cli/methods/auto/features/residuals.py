@@ -1,7 +1,5 @@
 """The responses as standardised numbers, for the quick Gaussian searches that precede a fit."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from binrrr_cli.core.arrays import principal_axes

@@ -1,11 +1,10 @@
 """Features of the spatial kernel exp(-distance/range), with its range learned (eq. 17)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
+lazy from scipy.linalg import lapack
 
 from binrrr_cli.core.arrays import blocks, principal_axes
 from binrrr_cli.core.problem import Problem
@@ -94,8 +93,6 @@ def _kernel(places: Floats, landmarks: Floats, *lengths: float) -> Floats:
 
 
 def _whitener(landmarks: Floats, *lengths: float) -> Floats:
-    from scipy.linalg import lapack
-
     among = _kernel(landmarks, landmarks, *lengths) + _JITTER * np.eye(len(landmarks))
     return lapack.dtrtri(lapack.dpotrf(among)[0])[0]
 

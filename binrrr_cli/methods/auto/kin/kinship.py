@@ -6,8 +6,6 @@ is the shape of the prior over responses. The weights maximise a Gaussian approx
 evidence, so a source that tells nothing gets none.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

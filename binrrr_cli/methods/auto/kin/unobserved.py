@@ -1,7 +1,5 @@
 """Responses that were never observed, predicted from their kin by kriging (eq. 19)."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The paper's prior on the features of the kernel exp(-distance): optima, steps, interactions."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The paper's model, with intercepts and a share of switched labels."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self

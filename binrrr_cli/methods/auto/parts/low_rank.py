@@ -6,12 +6,11 @@ The beliefs about all entries are independent normals. A factor whose a_k dies a
 τ_c gives the columns a Student prior. See docs/scale.md.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from binrrr_cli.core.arrays import pair_products
 from binrrr_cli.core.problem import Problem
@@ -20,9 +19,7 @@ from binrrr_cli.core.types import Floats, Ints
 from binrrr_cli.methods.auto.features.columns import Columns
 from binrrr_cli.methods.auto.part import Part, Setting, View
 from binrrr_cli.methods.auto.ties import Tie, TiedDoubt
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+lazy from binrrr_cli.methods.auto.solvers.factorisation import Factorisation
 
 _ROUNDS, _ROUNDS_AFTER_TRIAL = 8, 4  # the final fit starts from the trial's
 
@@ -52,8 +49,6 @@ class LowRank(Part):
 
     @classmethod
     def learn(cls, problem: Problem, setting: Setting) -> Self:
-        from binrrr_cli.methods.auto.solvers.factorisation import Factorisation
-
         columns, trial = Columns.learn(problem.X), setting.trials.get(cls.name)
         fit = Factorisation(columns.apply(problem.X), problem.Y)
         if isinstance(trial, cls) and trial.priors is not None:

@@ -4,8 +4,6 @@ A kernel has one length scale everywhere. This adapts to how crowded a row's sur
 which is where forests gain on it: near-copies of a compound, or plots on the same hillside.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self, cast
 

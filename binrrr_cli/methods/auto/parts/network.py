@@ -1,12 +1,11 @@
 """Small networks whose hidden units all responses share, averaged."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+lazy from scipy.sparse import csr_array, hstack
 
 from binrrr_cli.core.arrays import pair_products
 from binrrr_cli.core.problem import Problem
@@ -15,9 +14,7 @@ from binrrr_cli.core.types import AnyFloats, Floats, Ints
 from binrrr_cli.methods.auto.features.columns import HIGHEST_RANK, Columns, Ranks
 from binrrr_cli.methods.auto.influence import Learner
 from binrrr_cli.methods.auto.part import Setting
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+lazy from binrrr_cli.methods.auto.solvers.ensemble import Examples, train
 
 _CONSTANT = 0.2  # the input that gives the hidden units their thresholds, beside rows of length 1
 _MOST_HELD_OUT = 4000  # rows, enough to tell when to stop
@@ -48,8 +45,6 @@ class _Network(Learner):
 
     @classmethod
     def train(cls, problem: Problem, setting: Setting) -> Self:
-        from binrrr_cli.methods.auto.solvers.ensemble import Examples, train
-
         inputs, trial, held = cls.scaling(problem.X), setting.trials.get(cls.name), None
         if setting.held_out:
             some = setting.held_out.take(np.arange(min(len(setting.held_out.rows), _MOST_HELD_OUT)))
@@ -74,8 +69,6 @@ class _Network(Learner):
 
     @classmethod
     def _design(cls, inputs: Any, X: AnyFloats) -> csr_array:
-        from scipy.sparse import csr_array, hstack
-
         constant = csr_array(np.full((X.shape[0], 1), _CONSTANT, np.float32))
         return hstack([cls.features(inputs, X), constant], format="csr")
 
@@ -133,8 +126,6 @@ class Network(_Network):
 
     @staticmethod
     def features(inputs: Ranks, X: AnyFloats) -> csr_array:
-        from scipy.sparse import csr_array, hstack
-
         p, straight = X.shape[1], (inputs.apply(X).T / HIGHEST_RANK - 0.5) * 12**0.5
         if p > _MOST_CURVED:
             return csr_array(straight / p**0.5)

@@ -1,13 +1,12 @@
 """The linear part with squares and products of covariates: bell-shaped niches, and interactions
 of covariates that have no effect alone, which a kernel cannot find among many others."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+lazy from scipy.special import chdtri
 
 from binrrr_cli.core.problem import Problem
 from binrrr_cli.core.rows import Rows
@@ -88,8 +87,6 @@ def _screened(problem: Problem) -> Ints:
 
 def _screen(problem: Problem) -> Ints:
     """The pairs whose product's score statistic, summed over the axes, passes χ²'s quantile."""
-    from scipy.special import chdtri
-
     X, Y = problem.X[:_SCREENED_ROWS], problem.Y[:_SCREENED_ROWS]
     Z = residuals.damped(X)
     axes, p = residuals.leading_axes(residuals.beyond(Z, residuals.standardised(Y))), X.shape[1]

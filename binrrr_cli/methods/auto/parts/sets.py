@@ -4,8 +4,6 @@ Two rows' signs of a min-hash have the expected product T. So weights on some th
 stand for the process, and no training row has to be kept.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -18,6 +16,8 @@ from binrrr_cli.core.types import Floats, Ints
 from binrrr_cli.methods.auto.features.columns import Columns
 from binrrr_cli.methods.auto.influence import Learner
 from binrrr_cli.methods.auto.part import Setting
+lazy from binrrr_cli.methods.auto.solvers.signs import regress, signs_of, sums_at
+lazy from binrrr_cli.methods.paper.vector.simd import aligned
 
 _SIGNS, _TRIAL_SIGNS, _FEWEST_SIGNS = 2**14, 2**13, 2**12  # fewer add more noise
 _WORK = 2**31  # in cells times signs; past it, the signs are halved
@@ -54,8 +54,6 @@ class Sets(Learner):
 
     @classmethod
     def train(cls, problem: Problem, setting: Setting) -> Self:
-        from binrrr_cli.methods.auto.solvers.signs import regress, signs_of
-
         count = _TRIAL_SIGNS if setting.is_trial else _SIGNS
         while count > _FEWEST_SIGNS and count * (problem.Y != 0).sum() > _WORK:
             count //= 2
@@ -72,15 +70,11 @@ class Sets(Learner):
         return table.T.astype(rows.precision, order="C")
 
     def cell_logits(self, rows: Rows, at: Ints, columns: Ints) -> Floats:
-        from binrrr_cli.methods.auto.solvers.signs import signs_of, sums_at
-
         signs = signs_of(rows.X, self.keys, self.hashes)
         return sums_at(signs, self._weights, at, columns) + self.intercepts[columns]
 
     @cached_property
     def _weights(self) -> Floats:
-        from binrrr_cli.methods.paper.vector.simd import aligned
-
         weights = aligned(self.weights.shape, np.float32)
         weights[:] = self.weights
         return weights

@@ -3,8 +3,6 @@
 The slopes' prior is a mixture of normals whose shares are learned. See docs/scale.md.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -16,6 +14,7 @@ from binrrr_cli.core.types import Floats
 from binrrr_cli.methods.auto.features.columns import Columns
 from binrrr_cli.methods.auto.part import Part, Setting, View
 from binrrr_cli.methods.auto.ties import Tie, TiedDoubt
+lazy from binrrr_cli.methods.auto.solvers.mixture import regress
 
 _MOST_SLOPES = 2**24  # each is stored, with its variance
 
@@ -44,8 +43,6 @@ class SparseLinear(Part):
 
     @classmethod
     def learn(cls, problem: Problem, setting: Setting) -> Self:
-        from binrrr_cli.methods.auto.solvers.mixture import regress
-
         columns = Columns.learn(problem.X)
         return cls(columns, *regress(columns.apply(problem.X), problem.Y, setting.rng))
 

@@ -1,7 +1,5 @@
 """Boosted trees with random cuts, shared by all responses: for steps, interactions and places."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -19,6 +17,9 @@ from binrrr_cli.methods.auto.features.columns import Ranks
 from binrrr_cli.methods.auto.influence import Learner
 from binrrr_cli.methods.auto.part import Setting
 from binrrr_cli.stats.scaling import Scaling
+lazy from binrrr_cli.methods.auto.solvers import widened
+lazy from binrrr_cli.methods.auto.solvers.boosting import Scored, boost
+lazy from binrrr_cli.methods.auto.solvers.growth import add_tree
 
 _FEWEST_ROWS = 1500  # with fewer, the curved part does as well
 _MOST_AXES, _LEAST_AXIS = 32, 1e-6  # the second is a variance, relative to the greatest
@@ -63,8 +64,6 @@ class Trees(Learner):
 
     @classmethod
     def train(cls, problem: Problem, setting: Setting) -> Self:
-        from binrrr_cli.methods.auto.solvers.boosting import Scored, boost
-
         ranks, intercepts = Ranks.learn(problem.X), logit(rates(problem.Y))
         oblique = _principal(ranks, problem.X)
 
@@ -83,9 +82,6 @@ class Trees(Learner):
         return cls(*oblique, intercepts, sizes, np.vstack(trees), kept, plan, inputs=ranks)
 
     def logits(self, rows: Rows) -> Floats:
-        from binrrr_cli.methods.auto.solvers import widened
-        from binrrr_cli.methods.auto.solvers.growth import add_tree
-
         ranks = _bytes(rows.X, self.inputs, self.axes, self.along)
         scores = widened(np.broadcast_to(self.intercepts, (len(rows), len(self.intercepts))))
         trees = self._trees
@@ -99,8 +95,6 @@ class Trees(Learner):
 
     @cached_property
     def _trees(self) -> list[tuple[Ints, Floats]]:
-        from binrrr_cli.methods.auto.solvers import widened
-
         trees = np.split(self.nodes.astype(np.int32), self.sizes.cumsum()[:-1])
         steps = in_threads(widened, np.split(self.steps, ((self.sizes + 1) // 2).cumsum()[:-1]))
         return list(zip(trees, steps, strict=True))

@@ -1,6 +1,6 @@
 """How the parts for sparse and large data learn, with their compiled loops. See docs/scale.md.
 
-The parts import these where they use them, so that a model without such parts needs no numba.
+The parts import these lazily, so that a model without such parts needs no numba.
 """
 
 from functools import partial

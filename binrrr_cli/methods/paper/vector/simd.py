@@ -10,7 +10,7 @@ import math
 import operator
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -22,9 +22,8 @@ from numpy.typing import DTypeLike, NDArray
 
 import binrrr_cli.core.compiled
 
-Array: TypeAlias = NDArray[Any]
-Vector: TypeAlias = Any
-F = TypeVar("F", bound=Callable[..., Any])
+type Array = NDArray[Any]
+type Vector = Any
 
 VECTOR_BYTES = 64
 TILE_ROWS = 4  # a matrix product fills this many rows at a time
@@ -36,13 +35,13 @@ _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _CALLEES)).hexdi
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 
-def compiled(function: F) -> F:
+def compiled[F: Callable[..., Any]](function: F) -> F:
     """A kernel that Python calls. It is cached on disk wherever numba can write."""
     function.__qualname__ += f"_{_DIGEST}"
     return binrrr_cli.core.compiled.compiled(function, **_OPTIONS)
 
 
-def inner(function: F) -> F:
+def inner[F: Callable[..., Any]](function: F) -> F:
     """A function that only kernels call. It is inlined: a call would copy every array's header."""
     options = {
         **_OPTIONS,
@@ -134,7 +133,9 @@ class _Emitter:
         return ir.VectorType(ir.IntType(self.result.dtype.bitwidth), self.result.lanes)(value)
 
 
-def _primitive(typer: Callable[..., Any], emit: Callable[[_Emitter], Any]) -> Callable[[F], F]:
+def _primitive[F: Callable[..., Any]](
+    typer: Callable[..., Any], emit: Callable[[_Emitter], Any]
+) -> Callable[[F], F]:
     """Compile calls of a function by `emit`; `typer` maps its argument types to the result's."""
 
     def register(function: F) -> F:
