@@ -30,6 +30,11 @@ install: .venv/base.done ## create .venv with binrrr in it
 	$(PIP) --editable ".[$*]"
 	touch $@
 
+# Without its dependencies: OSQP, which no benchmark uses, has no build for Python 3.15.
+.venv/cvxpy.done: .venv/bench.done
+	$(PIP) --no-deps cvxpy
+	touch $@
+
 smoke: install ## a corner of Table 2, in seconds
 table2: ## the paper's Table 2; likewise table3, table4 and table5
 spider: spider-missing ## the paper's Figures 1 and 2
@@ -83,5 +88,5 @@ check-install: .venv/dev.done ## fresh installs: from git, and at the lowest ver
 	.ci/check-install git
 	.ci/check-install lowest
 
-bench: .venv/bench.done ## every benchmark; DATA=folder adds those on real data
+bench: .venv/cvxpy.done ## every benchmark; DATA=folder adds those on real data
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)")
