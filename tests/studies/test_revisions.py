@@ -29,6 +29,7 @@ register("own", fit)
 IMPORTS = {
     "beside it": ("from helper import SIGN", "", "helper.py"),
     "inside a function": ("", "from helper import SIGN", "helper.py"),
+    "lazily": ("lazy from helper import SIGN", "", "helper.py"),
     "through a package": ("from kit import SIGN", "", "kit/deep/values.py"),
     "from a bare folder": ("import lib.helper as h; SIGN = h.SIGN", "", "lib/helper.py"),
     "on its own path": (
