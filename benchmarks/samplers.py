@@ -6,13 +6,13 @@ NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma XLA_FLAGS=--xla_cpu_max_isa
 compiled code to AVX2. XLA's matrix products and LAPACK ignore that, which favours the peers.
 """
 
-from benchmarks.timing import best_seconds, print_table, timed, use_one_thread
+from benchmarks.timing import best_in_turns, print_table, timed, use_one_thread
 
 use_one_thread()
 
 # ruff: noqa: E402
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -35,6 +35,7 @@ from binrrr_cli.stats.scaling import Scaling
 from binrrr_cli.tables.reading import Reading
 
 SIZES = (12, 8), (50, 20)
+STEPS, CHAINS = 6_400, (1, 32, 128)
 PAPER_METHODS = "mRRR", "LMC-logit", "LMC-H", "MALA-logit", "MALA-H"
 
 
@@ -45,16 +46,12 @@ def simulate(p: int, q: int, seed: int = 0, n: int = 100) -> synthetic.Simulated
     )
 
 
-def microseconds_per_step(target: Target, start: Floats) -> tuple[float, float]:
-    """Ours, and BlackJAX's best over several numbers of chains."""
+def mala_runs(target: Target, start: Floats) -> dict[str | int, Callable[[], object]]:
+    """STEPS steps of ours, and of BlackJAX's over each number of chains."""
     chain = Chain(target, start, 1 / start.size, np.random.default_rng(0))
     chain.tune_langevin(1_000, adjusted=True)
-    ours = best_seconds(lambda: chain.run(20_000)) / 20_000
-    theirs = min(
-        best_seconds(jax_peers.mala(target, start, chain.step, 6_400 // count, count)) / 6_400
-        for count in (1, 32, 128)
-    )
-    return 1e6 * ours, 1e6 * theirs
+    theirs = {n: jax_peers.mala(target, start, chain.step, STEPS // n, n) for n in CHAINS}
+    return {"ours": partial(chain.run, STEPS), **theirs}
 
 
 def replicate(sample: synthetic.Simulated) -> None:
@@ -68,9 +65,15 @@ def steps() -> None:
     for p, q in SIZES:
         samples = [simulate(p, q, seed) for seed in range(5)]
         X, Y, truth = samples[0].training.X, samples[0].observed, samples[0].truth
-        times = {loss: microseconds_per_step(Target(X, Y, loss), truth) for loss in LOSSES}
+        works = {("replicate", k): partial(replicate, sample) for k, sample in enumerate(samples)}
+        for loss in LOSSES:
+            runs = mala_runs(Target(X, Y, loss), truth)
+            works |= {(loss, who): run for who, run in runs.items()}
+        best = best_in_turns(works, rounds=15)
+        step = {key: 1e6 * seconds / STEPS for key, seconds in best.items()}
+        times = {loss: (step[loss, "ours"], min(step[loss, n] for n in CHAINS)) for loss in LOSSES}
         step_rows += [[p, q, loss, *pair, pair[1] / pair[0]] for loss, pair in times.items()]
-        ours = np.mean([best_seconds(partial(replicate, sample)) for sample in samples])
+        ours = np.mean([best["replicate", k] for k in range(len(samples))])
         theirs = 60_000 * times["hinge"][1] / 1e6
         replicate_rows.append([p, q, ours, theirs, theirs / ours])
     headers = ["p", "q", "loss", "binrrr", "BlackJAX", "ratio"]

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tabulate import tabulate
@@ -28,6 +28,12 @@ def best_seconds(work: Callable[[], Any], repeats: int = 3) -> float:
     """The least CPU time of several calls, after one that compiles and fills caches."""
     work()
     return min(timed(work)[0] for _ in range(repeats))
+
+
+def best_in_turns[Key](works: Mapping[Key, Callable[[], Any]], rounds: int) -> dict[Key, float]:
+    """The least CPU time of each. They alternate, so that a slow spell hits them alike."""
+    times = [{key: timed(work)[0] for key, work in works.items()} for _ in range(rounds)]
+    return {key: min(each[key] for each in times) for key in works}
 
 
 def print_table(title: str, headers: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
