@@ -6,6 +6,7 @@ BIN := .venv/bin
 BINRRR := $(BIN)/binrrr
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 RUNS := results/runs
+SMOKE := $(RUNS)/test-smoke
 TABLES := table2 table3 table4 table5
 PAPER := $(TABLES) spider spider-missing
 CORRECTED := --set protocol=corrected --set methods=LMC-logit,LMC-H,MALA-logit,MALA-H,mRRR,auto \
@@ -79,10 +80,13 @@ freeze: install ## record the rows of the methods whose revision is not yet rele
 test: .venv/dev.done ## lint, types, tests, a smoke run and the wheel
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	rm -rf $(RUNS)/test-smoke && $(BINRRR) simulate smoke --out $(RUNS)/test-smoke && rm -r $(RUNS)/test-smoke
-	$(BIN)/pytest -q -n 2 --dist worksteal
-	.ci/check-install wheel
+	rm -rf $(SMOKE)
+	@# Each of these keeps only one core busy.
+	.ci/check-install wheel & wheel=$$!; \
+		$(BIN)/mypy && $(BINRRR) simulate smoke --jobs 1 --out $(SMOKE); \
+		status=$$?; wait $$wheel && exit $$status
+	rm -r $(SMOKE)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 check-install: .venv/dev.done ## fresh installs: from git, and at the lowest versions allowed
 	.ci/check-install git
